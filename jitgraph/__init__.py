@@ -1,0 +1,1 @@
+"""Runs TensorFlow 1 programs without TensorFlow, by compiling their graphs to native code."""
