@@ -1,0 +1,20 @@
+"""Rebuilds jitgraph/proto/descriptors.pb. Run it after changing a .proto file; it needs grpcio-tools."""
+
+from pathlib import Path
+
+from grpc_tools import protoc
+
+PROTO_DIRECTORY = Path(__file__).resolve().parent.parent / "jitgraph" / "proto"
+DESCRIPTORS = PROTO_DIRECTORY / "descriptors.pb"
+
+
+def compile_protos(output: Path) -> None:
+    """Writes one descriptor set for all the .proto files, each file after those that it imports."""
+    sources = sorted(path.name for path in PROTO_DIRECTORY.glob("*.proto"))
+    options = [f"--proto_path={PROTO_DIRECTORY}", f"--descriptor_set_out={output}", "--include_imports"]
+    if protoc.main(["protoc", *options, *sources]) != 0:
+        raise SystemExit("The .proto files did not compile.")
+
+
+if __name__ == "__main__":
+    compile_protos(DESCRIPTORS)
