@@ -1,0 +1,270 @@
+"""Symbolic integers, for sizes that are known only at run time and for the indices of loops.
+
+A `Dim` is an int or an `Expr`: a polynomial in canonical form, so that `==` finds sizes that were computed in
+different ways. `==` is structural; whether two different forms have one value is a question for `Facts`.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import TypeAlias
+
+Dim: TypeAlias = "int | Expr"
+Shape: TypeAlias = "tuple[Dim, ...]"
+Monomial: TypeAlias = "tuple[Atom, ...]"
+
+
+@dataclass(frozen=True, order=True, slots=True)
+class Atom:
+    """A factor that does not multiply out. Its text identifies it."""
+
+    text: str
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Symbol(Atom):
+    """An unknown with `least <= value`, and `value < limit` where it has a limit."""
+
+    least: float = 0
+    limit: Dim | None = None
+    hint: int | None = None  # Its value in the run being compiled; None if the program itself computes it.
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Call(Atom):
+    """`floordiv`, `max` or `min` of two dims."""
+
+    function: str
+    left: Dim
+    right: Dim
+
+
+@dataclass(frozen=True, slots=True)
+class Expr:
+    terms: tuple[tuple[Monomial, int], ...]
+    symbols: frozenset[Symbol] = field(compare=False)
+
+    def __add__(self, other: Dim) -> Dim:
+        return _polynomial(self.terms + terms_of(other))
+
+    def __mul__(self, other: Dim) -> Dim:
+        return _polynomial((tuple(sorted(m + n, key=_text)), a * b) for m, a in self.terms for n, b in terms_of(other))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __neg__(self) -> Dim:
+        return self * -1
+
+    def __sub__(self, other: Dim) -> Dim:
+        return self + -other
+
+    def __rsub__(self, other: Dim) -> Dim:
+        return -self + other
+
+    def __floordiv__(self, other: Dim) -> Dim:
+        return floordiv(self, other)
+
+    def __rfloordiv__(self, other: Dim) -> Dim:
+        return floordiv(other, self)
+
+    def __mod__(self, other: Dim) -> Dim:
+        return self - other * floordiv(self, other)
+
+    def __rmod__(self, other: Dim) -> Dim:
+        return other - self * floordiv(other, self)
+
+    def __bool__(self) -> bool:
+        raise TypeError(f"the truth of {self} is not known until run time")
+
+    def __repr__(self) -> str:
+        products = ("*".join([str(c)] * (c != 1 or not m) + [a.text for a in m]) for m, c in self.terms)
+        return " + ".join(products).replace("+ -", "- ")
+
+
+def _text(atom: Atom) -> str:
+    return atom.text
+
+
+def _polynomial(terms: Iterable[tuple[Monomial, int]]) -> Dim:
+    sums: dict[Monomial, int] = {}
+    for monomial, coefficient in terms:
+        sums[monomial] = sums.get(monomial, 0) + coefficient
+    kept = [term for term in sums.items() if term[1]]
+    if not any(monomial for monomial, _ in kept):
+        return sums.get((), 0)
+    kept.sort(key=lambda term: (not term[0], [atom.text for atom in term[0]]))
+    return Expr(tuple(kept), frozenset(s for monomial, _ in kept for atom in monomial for s in _symbols_in(atom)))
+
+
+def _symbols_in(atom: Atom) -> Iterable[Symbol]:
+    if isinstance(atom, Call):
+        return symbols_of(atom.left) | symbols_of(atom.right)
+    assert isinstance(atom, Symbol)
+    return (atom,)
+
+
+def terms_of(dim: Dim) -> tuple[tuple[Monomial, int], ...]:
+    if isinstance(dim, Expr):
+        return dim.terms
+    return (((), int(dim)),) if dim else ()
+
+
+def symbols_of(*dims: Dim) -> frozenset[Symbol]:
+    return frozenset().union(*(dim.symbols for dim in dims if isinstance(dim, Expr)))
+
+
+def as_dim(atom: Atom) -> Dim:
+    return _polynomial([((atom,), 1)])
+
+
+def product(dims: Iterable[Dim]) -> Dim:
+    result: Dim = 1
+    for dim in dims:
+        result = result * dim
+    return result
+
+
+def total(dims: Iterable[Dim]) -> Dim:
+    return _polynomial(term for dim in dims for term in terms_of(dim))
+
+
+def partition(dim: Dim, symbols: frozenset[Symbol]) -> tuple[Dim, Dim]:
+    """Splits a sum into the terms that mention one of `symbols`, and the rest."""
+    mentioning = _polynomial(t for t in terms_of(dim) if any(s in symbols for a in t[0] for s in _symbols_in(a)))
+    return mentioning, dim - mentioning
+
+
+def coefficient(dim: Dim, symbol: Symbol) -> Dim | None:
+    """How far `dim` moves when `symbol` grows by one, or None if that depends on `symbol`."""
+    if symbol not in symbols_of(dim):
+        return 0
+    slope, rest = _divide(partition(dim, frozenset([symbol]))[0], as_dim(symbol))
+    return slope if rest == 0 and symbol not in symbols_of(slope) else None
+
+
+def _divide(dividend: Dim, divisor: Dim) -> tuple[Dim, Dim]:
+    """Some `(q, r)` with `dividend = q * divisor + r`, taking into `q` every term that divides evenly."""
+    if isinstance(dividend, int) and isinstance(divisor, int):
+        return divmod(dividend, divisor)
+    leading, scale = max(terms_of(divisor), key=lambda term: len(term[0]))
+    quotient = []
+    for monomial, factor in terms_of(dividend):
+        if factor % scale == 0 and all(monomial.count(atom) >= leading.count(atom) for atom in leading):
+            atoms = list(monomial)
+            for atom in leading:
+                atoms.remove(atom)
+            quotient.append((tuple(atoms), factor // scale))
+    whole = _polynomial(quotient)
+    return whole, dividend - whole * divisor
+
+
+def exact_quotient(dividend: Dim, divisor: Dim) -> Dim | None:
+    """`dividend / divisor` if it plainly leaves no remainder."""
+    if divisor == 0:
+        return None
+    whole, rest = _divide(dividend, divisor)
+    return whole if rest == 0 else None
+
+
+def floordiv(dividend: Dim, divisor: Dim) -> Dim:
+    """Floor division. A zero divisor gives zero: it stands only for the stride of an empty array."""
+    if divisor == 0:
+        return 0
+    whole, rest = _divide(dividend, divisor)
+    if isinstance(rest, int) and isinstance(divisor, int):
+        return whole + rest // divisor
+    if rest == 0 or (surely_nonnegative(rest) and surely_nonnegative(divisor - 1 - rest)):
+        return whole
+    if len(terms_of(divisor)) > 1:  # Part of a sum was divided out, which simplifies nothing.
+        whole, rest = 0, dividend
+    return whole + _call("floordiv", rest, divisor)
+
+
+def ceildiv(dividend: Dim, divisor: Dim) -> Dim:
+    return floordiv(dividend + divisor - 1, divisor)
+
+
+def maximum(left: Dim, right: Dim) -> Dim:
+    if surely_nonnegative(left - right):
+        return left
+    return right if surely_nonnegative(right - left) else _call("max", *sorted((left, right), key=str))
+
+
+def minimum(left: Dim, right: Dim) -> Dim:
+    if surely_nonnegative(left - right):
+        return right
+    return left if surely_nonnegative(right - left) else _call("min", *sorted((left, right), key=str))
+
+
+def _call(function: str, left: Dim, right: Dim) -> Dim:
+    return as_dim(Call(f"{function}({left}, {right})", function, left, right))
+
+
+FUNCTIONS: dict[str, Callable[[Dim, Dim], Dim]] = {"floordiv": floordiv, "max": maximum, "min": minimum}
+
+
+def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
+    if isinstance(dim, int) or dim.symbols.isdisjoint(values):
+        return dim
+
+    def replace(atom: Atom) -> Dim:
+        if isinstance(atom, Call):
+            return FUNCTIONS[atom.function](substitute(atom.left, values), substitute(atom.right, values))
+        assert isinstance(atom, Symbol)
+        return values[atom] if atom in values else as_dim(atom)
+
+    return total(factor * product(map(replace, monomial)) for monomial, factor in dim.terms)
+
+
+def hint(dim: Dim) -> int | None:
+    """The value in the run being compiled, if it is known before that run starts."""
+    value = substitute(dim, {s: s.hint for s in symbols_of(dim) if s.hint is not None})
+    return value if isinstance(value, int) else None
+
+
+def estimate(dim: Dim) -> int:
+    """A plausible value, for choices that affect speed alone."""
+    value = substitute(dim, {s: 64 if s.hint is None else s.hint for s in symbols_of(dim)})
+    assert isinstance(value, int)
+    return value
+
+
+def surely_nonnegative(dim: Dim) -> bool:
+    if isinstance(dim, int):
+        return dim >= 0
+    # An index that only subtracts does its worst at its limit, where it may cancel a symbolic size.
+    for symbol in sorted(dim.symbols, key=_text):
+        if symbol.limit is not None:
+            slope = coefficient(dim, symbol)
+            if slope is not None and bounds(slope)[1] <= 0:
+                dim = substitute(dim, {symbol: symbol.limit - 1})
+    return bounds(dim)[0] >= 0
+
+
+def bounds(dim: Dim) -> tuple[float, float]:
+    """An interval that holds every value of `dim`."""
+    low: float = 0
+    high: float = 0
+    for monomial, factor in terms_of(dim):
+        ends: list[float] = [factor]
+        for atom in monomial:
+            ends = [a * b if a and b else 0 for a in (min(ends), max(ends)) for b in _atom_bounds(atom)]
+        low, high = low + min(ends), high + max(ends)
+    return low, high
+
+
+def _atom_bounds(atom: Atom) -> tuple[float, float]:
+    if isinstance(atom, Symbol):
+        return atom.least, math.inf if atom.limit is None else bounds(atom.limit)[1] - 1
+    assert isinstance(atom, Call)
+    left, right = bounds(atom.left), bounds(atom.right)
+    if atom.function != "floordiv":
+        pick = max if atom.function == "max" else min
+        return pick(left[0], right[0]), pick(left[1], right[1])
+    if isinstance(atom.right, int) and atom.right > 0:
+        low, high = (end if math.isinf(end) else end // atom.right for end in left)
+        return low, high
+    return (0, left[1]) if left[0] >= 0 and right[0] >= 0 else (-math.inf, math.inf)

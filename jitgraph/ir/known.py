@@ -1,0 +1,137 @@
+"""Values that are known while compiling: shapes, axes, and the arithmetic that programs do on them.
+
+An array whose elements are symbolic is an object array of dims.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from jitgraph.ir import dims
+from jitgraph.ir.evaluate import evaluate
+from jitgraph.ir.facts import Facts
+from jitgraph.ir.primitives import EFFECTS, INDEX_MAPS, Prim
+from jitgraph.ir.program import INDEX, Cell, Node, Role
+
+LARGEST_KNOWN = 4096  # In elements. Anything larger is data, not a shape.
+LARGEST_PINNED = 16
+
+_ON_DIMS: dict[Prim, Callable[..., dims.Dim]] = {
+    Prim.ADD: operator.add,
+    Prim.SUB: operator.sub,
+    Prim.MUL: operator.mul,
+    Prim.NEG: operator.neg,
+    Prim.FLOORDIV: dims.floordiv,
+    Prim.MOD: lambda a, b: a - b * dims.floordiv(a, b),
+    Prim.MAX: dims.maximum,
+    Prim.MIN: dims.minimum,
+    Prim.CAST: lambda a: a,
+}
+
+
+def compute(node: Node, values: Sequence[np.ndarray]) -> np.ndarray | None:
+    """A pure node's value from those of its inputs, or None if it has no closed form in the symbols."""
+    if node.prim is Prim.DIM:
+        return _tidy(np.array(node.attr, object), node.dtype)
+    if node.symbols():
+        return None
+    if not any(value.dtype == object for value in values):
+        return evaluate(node, values)
+    if node.dtype.kind != "i" or node.dtype.itemsize < 4:
+        return None
+    arrays = [value.astype(object) for value in values]
+    if node.prim in _ON_DIMS:
+        result = np.frompyfunc(_ON_DIMS[node.prim], len(arrays), 1)(*arrays)
+    elif node.prim is Prim.REDUCE and node.attr.combine in _ON_DIMS and not node.attr.parts:
+        combine = np.frompyfunc(_ON_DIMS[node.attr.combine], 2, 1)
+        result = functools.reduce(lambda x, axis: combine.reduce(x, axis), reversed(node.attr.axes), arrays[0])
+    elif node.prim in INDEX_MAPS or node.prim is Prim.CONCAT:
+        result = evaluate(node, arrays)
+    elif node.prim is Prim.GATHER and values[1].dtype != object:
+        result = evaluate(node, [arrays[0], values[1]])
+    else:
+        return None
+    return _tidy(np.array(result, object), node.dtype)
+
+
+def _tidy(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
+    if any(isinstance(element, dims.Expr) for element in array.flat):
+        return array
+    return array.astype(INDEX).astype(dtype)
+
+
+class KnownValues:
+    """Evaluates nodes on demand, so that a feed is pinned only if the program's structure depends on it."""
+
+    def __init__(self, facts: Facts, pin: Callable[[Cell], np.ndarray] | None) -> None:
+        self._facts = facts
+        self._pin = pin
+        self._knowable: dict[Node, bool] = {}
+        self._symbolic: dict[Node, np.ndarray | None] = {}
+        self._concrete: dict[Node, np.ndarray | None] = {}
+
+    def symbolic(self, node: Node) -> np.ndarray | None:
+        return self._value(node, self._symbolic, compute)
+
+    def concrete(self, node: Node) -> np.ndarray | None:
+        """The value in plain numbers, fixing by guards whichever symbols it really depends on."""
+        value = self.symbolic(node)
+        if value is None:
+            value = self._value(node, self._concrete, self._compute_fixed)
+        return None if value is None else self._fixed(value, node.dtype)
+
+    def _fixed(self, value: np.ndarray, dtype: np.dtype) -> np.ndarray:
+        if value.dtype != object:
+            return value
+        return np.array([self._facts.static(dim) for dim in value.flat], INDEX).astype(dtype).reshape(value.shape)
+
+    def _compute_fixed(self, node: Node, values: Sequence[np.ndarray]) -> np.ndarray | None:
+        if node.prim is Prim.DIM:
+            return compute(node, values)
+        arrays = [self._fixed(value, x.dtype) for value, x in zip(values, node.inputs)]
+        return evaluate(node, arrays, self._facts.static)
+
+    def _value(
+        self,
+        root: Node,
+        memo: dict[Node, np.ndarray | None],
+        rule: Callable[[Node, Sequence[np.ndarray]], np.ndarray | None],
+    ) -> np.ndarray | None:
+        for node in _unvisited(root, self._knowable, self._could_know):
+            self._knowable[node] = self._could_know(node) and all(self._knowable[x] for x in node.inputs)
+        if not self._knowable[root]:
+            return None
+        for node in _unvisited(root, memo, lambda _: True):
+            values = [value for x in node.inputs if (value := memo[x]) is not None]
+            if node.prim is Prim.READ and self._pin:
+                memo[node] = _tidy(self._pin(node.attr), node.dtype)
+            else:
+                memo[node] = rule(node, values) if len(values) == len(node.inputs) else None
+        return memo[root]
+
+    def _could_know(self, node: Node) -> bool:
+        size = dims.hint(node.size)
+        if node.prim is Prim.READ:
+            pinnable = self._pin is not None and node.attr.role is Role.FEED and node.dtype.kind == "i"
+            return pinnable and size is not None and size <= LARGEST_PINNED
+        return node.prim not in EFFECTS and size is not None and size <= LARGEST_KNOWN
+
+
+def _unvisited(root: Node, visited: dict, descend: Callable[[Node], bool]) -> list[Node]:
+    """The nodes that `root` depends on and that are not in `visited`, inputs first."""
+    order: list[Node] = []
+    seen: set[Node] = set()
+    stack = [(root, False)]
+    while stack:
+        node, expanded = stack.pop()
+        if expanded:
+            order.append(node)
+        elif node not in visited and node not in seen:
+            seen.add(node)
+            stack.append((node, True))
+            stack.extend((x, False) for x in (node.inputs if descend(node) else ()))
+    return order

@@ -1,0 +1,168 @@
+"""Programs, and the blocks, nodes and cells that they are made of.
+
+Values are immutable. Everything that changes lives in a cell: a feed, a fetch, a variable, or what a loop carries.
+So regions need neither parameters nor results: they use outer values freely, and talk back through cells.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from jitgraph.ir import dims
+from jitgraph.ir.dims import Dim, Shape, Symbol
+from jitgraph.ir.primitives import Prim
+
+if TYPE_CHECKING:
+    from jitgraph.ir.builder import Builder
+
+Operand: TypeAlias = "Node | float | np.generic"
+NUMERIC_TYPES = frozenset(map(np.dtype, "? i1 i2 i4 i8 u1 u2 u4 u8 f4 f8".split()))  # noqa: SIM905
+BOOL, INDEX, NOTHING = np.dtype(bool), np.dtype(np.int64), np.dtype("V1")
+
+
+class Role(Enum):
+    FEED = "feed"
+    FETCH = "fetch"
+    VARIABLE = "variable"
+    LOCAL = "local"
+
+
+@dataclass(frozen=True, eq=False)
+class Cell:
+    role: Role
+    number: int  # Among the cells of its role.
+    dtype: np.dtype
+    shape: Shape
+
+    def __repr__(self) -> str:
+        return f"{self.role.value}{self.number}"
+
+
+def _operator(prim: Prim, reflected: bool = False) -> Any:
+    def apply(self: Node, other: Operand) -> Node:
+        return self.builder.apply(prim, other, self) if reflected else self.builder.apply(prim, self, other)
+
+    return apply
+
+
+@dataclass(eq=False, slots=True, repr=False)
+class Node:
+    """A primitive and its result. Operators broadcast, and a Python number takes the other operand's type."""
+
+    prim: Prim
+    inputs: tuple[Node, ...]
+    attr: Any
+    dtype: np.dtype
+    shape: Shape
+    source: int  # Which of the caller's operations it came from.
+    builder: Builder
+    kernel: Fusion | None = None
+
+    __array_ufunc__ = None
+    __add__, __radd__ = _operator(Prim.ADD), _operator(Prim.ADD, True)
+    __sub__, __rsub__ = _operator(Prim.SUB), _operator(Prim.SUB, True)
+    __mul__, __rmul__ = _operator(Prim.MUL), _operator(Prim.MUL, True)
+    __truediv__, __rtruediv__ = _operator(Prim.DIV), _operator(Prim.DIV, True)
+    __and__, __or__, __xor__ = _operator(Prim.AND), _operator(Prim.OR), _operator(Prim.XOR)
+    __lshift__, __rshift__ = _operator(Prim.SHL), _operator(Prim.SHR)
+    __lt__, __gt__ = _operator(Prim.LT), _operator(Prim.LT, True)
+    __le__, __ge__ = _operator(Prim.LE), _operator(Prim.LE, True)
+    eq, ne = _operator(Prim.EQ), _operator(Prim.NE)
+
+    def __neg__(self) -> Node:
+        return self.builder.apply(Prim.NEG, self)
+
+    def __abs__(self) -> Node:
+        return self.builder.apply(Prim.ABS, self)
+
+    def __invert__(self) -> Node:
+        return self.builder.apply(Prim.NOT, self)
+
+    def __repr__(self) -> str:
+        return f"<{self.prim.name.lower()} {self.dtype}{list(self.shape)}>"
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def size(self) -> Dim:
+        return dims.product(self.shape)
+
+    @property
+    def nbytes(self) -> Dim:
+        return self.size * self.dtype.itemsize
+
+    @property
+    def blocks(self) -> tuple[Block, ...]:
+        if self.prim is Prim.IF:
+            return self.attr
+        return (self.attr.body,) if self.prim is Prim.WHILE else ()
+
+    def symbols(self) -> frozenset[Symbol]:
+        """The symbols that must have values before this node runs."""
+        if self.prim is Prim.VIEW or self.prim is Prim.INSERT:
+            return dims.symbols_of(*self.shape, *self.attr.starts)
+        if self.prim is Prim.DIM:
+            return dims.symbols_of(self.attr)
+        if self.prim is Prim.REQUIRE:
+            return dims.symbols_of(self.attr.slack)
+        return dims.symbols_of(*self.shape)
+
+
+Block: TypeAlias = list[Node]
+
+
+class Loop(NamedTuple):
+    """Runs `body` for as long as the boolean scalar in `proceed` is true."""
+
+    proceed: Cell
+    body: Block
+
+
+@dataclass(eq=False)
+class Fusion:
+    """Nodes that one kernel computes. They are adjacent in their block, but for the index maps between them."""
+
+    domain: Shape  # The loops. The shape that each member ranges over is these, with some neighbours merged.
+    members: list[Node] = field(default_factory=list)
+    outputs: list[Node] = field(default_factory=list)  # The members that reach memory.
+
+
+@dataclass(frozen=True)
+class Program:
+    body: Block
+
+    def __len__(self) -> int:
+        return sum(1 for _ in walk(self.body))
+
+
+def walk(block: Block) -> Iterator[Node]:
+    """Every node of a block and of the regions in it, each region's nodes just before the region itself."""
+    for node in block:
+        for inner in node.blocks:
+            yield from walk(inner)
+        yield node
+
+
+def operands(node: Node) -> tuple[Node, ...]:
+    """A node's inputs and, for a region, the outer values that it uses."""
+    if not node.blocks:
+        return node.inputs
+    inside = [inner for block in node.blocks for inner in walk(block)]
+    defined = set(inside)
+    return tuple(dict.fromkeys([*node.inputs, *(x for inner in inside for x in inner.inputs if x not in defined)]))
+
+
+def cells_used(node: Node, prim: Prim) -> set[Cell]:
+    """The cells that a node, or any node inside it, accesses by `prim`: READ or WRITE."""
+    nodes = list(walk([node]))
+    cells = {inner.attr for inner in nodes if inner.prim is prim}
+    if prim is Prim.READ:
+        cells.update(inner.attr.proceed for inner in nodes if inner.prim is Prim.WHILE)
+    return cells
