@@ -48,7 +48,7 @@ def make_tensor_proto(
         raise ValueError("allow_broadcast and verify_shape are not both allowed.")
     if isinstance(values, messages.TensorProto):
         return values
-    array = as_array(values, None if dtype is None else as_dtype(dtype), None, False)
+    array = as_array(values, dtype)
     sizes = array.shape if shape is None else tuple(int(size) for size in shape)
     count = math.prod(sizes)
 
@@ -103,10 +103,10 @@ def make_ndarray(tensor: Any) -> np.ndarray:
 
 
 def _numpy_type(datatype_enum: int) -> np.dtype:
-    name = messages.DataType.Name(datatype_enum)
-    if name in ("DT_INVALID", "DT_RESOURCE", "DT_VARIANT", "DT_BFLOAT16"):
-        raise TypeError(f"A TensorProto of type {name} has no NumPy value.")
-    return np.dtype(as_dtype(datatype_enum).numpy)
+    dtype = as_dtype(datatype_enum)
+    if not dtype.is_numpy_compatible or dtype.numpy.name not in _VALUE_LISTS:
+        raise TypeError(f"Reading a TensorProto of type {dtype.name} is not supported.")
+    return dtype.numpy
 
 
 def _shape_proto(sizes: tuple[int | None, ...] | None) -> Any:

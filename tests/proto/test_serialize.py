@@ -81,6 +81,12 @@ def test_a_malformed_tensor_is_refused(text):
         make_ndarray(tensor(f"dtype: DT_INT32 {text}"))
 
 
+@pytest.mark.parametrize("name", ["resource", "qint8", "bfloat16"])
+def test_an_unsupported_type_is_named(name):
+    with pytest.raises(TypeError, match=name):
+        make_ndarray(tensor(f"dtype: DT_{name.upper()}"))
+
+
 @pytest.mark.parametrize(
     ("value", "expected"),
     [
