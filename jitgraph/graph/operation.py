@@ -1,0 +1,103 @@
+"""`Operation`: one node of a graph."""
+
+from __future__ import annotations
+
+import linecache
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from jitgraph.graph import serialize
+from jitgraph.graph.dtypes import DType
+from jitgraph.graph.shapes import TensorShape
+from jitgraph.graph.stacks import session_for
+from jitgraph.graph.tensor import Tensor
+
+if TYPE_CHECKING:
+    from jitgraph.graph.graph import Graph
+
+_PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+class Operation:
+    """A node, made by `Graph.add_operation`.
+
+    `id` is its position in the graph, counting from 1. `origin` is the file and line of the program that made it.
+    `attrs` holds ints, floats, bools, bytes, DTypes, TensorShapes, read-only arrays, and tuples of those.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        name: str,
+        op_type: str,
+        inputs: tuple[Tensor, ...],
+        dtypes: Sequence[DType],
+        shapes: Sequence[Any],
+        attrs: dict[str, Any],
+    ) -> None:
+        self.graph = graph
+        self.id = 0
+        self.name = name
+        self.type = op_type
+        self.inputs = inputs
+        self.control_inputs: list[Operation] = []
+        self.attrs = attrs
+        self.device = ""
+        self.origin = _find_origin()
+        self.outputs = [
+            Tensor(self, index, dtype, shape) for index, (dtype, shape) in enumerate(zip(dtypes, shapes, strict=True))
+        ]
+
+    @property
+    def node_def(self) -> Any:
+        return serialize.node_def(self)
+
+    @property
+    def traceback(self) -> list[tuple[str, int, str, str]]:
+        """The one frame that is kept of the stack that made this operation, without its function's name."""
+        file, line = self.origin
+        return [(file, line, "", linecache.getline(file, line).strip())]
+
+    def values(self) -> tuple[Tensor, ...]:
+        return tuple(self.outputs)
+
+    def get_attr(self, name: str) -> Any:
+        """Returns an attribute as TensorFlow does: shapes and arrays as messages, and sequences as lists."""
+        if name not in self.attrs:
+            raise ValueError(f"Operation '{self.name}' has no attr named '{name}'.")
+        return _public_attr(self.attrs[name])
+
+    def colocation_groups(self) -> list[bytes]:
+        groups = [group for group in self.attrs.get("_class", ()) if group.startswith(b"loc:@")]
+        return groups or [f"loc:@{self.name}".encode()]
+
+    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+        """Runs this operation in the given or the default session."""
+        session_for(self.graph, session, "execute operation using `run()`").run(self, feed_dict)
+
+    def __str__(self) -> str:
+        return str(self.node_def)
+
+    def __repr__(self) -> str:
+        return f"<tf.Operation '{self.name}' type={self.type}>"
+
+
+def _find_origin() -> tuple[str, int]:
+    frame = sys._getframe(1)
+    while frame.f_code.co_filename.startswith(_PACKAGE_FOLDER) and frame.f_back is not None:
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+def _public_attr(value: Any) -> Any:
+    if isinstance(value, tuple):
+        return [_public_attr(item) for item in value]
+    if isinstance(value, TensorShape):
+        return value.as_proto()
+    if isinstance(value, np.ndarray):
+        return serialize.make_tensor_proto(value)
+    return value
