@@ -16,7 +16,7 @@ Shape: TypeAlias = "tuple[Dim, ...]"
 Monomial: TypeAlias = "tuple[Atom, ...]"
 
 
-@dataclass(frozen=True, order=True, slots=True)
+@dataclass(frozen=True, slots=True)
 class Atom:
     """A factor that does not multiply out. Its text identifies it."""
 

@@ -89,7 +89,7 @@ def _view(base: np.ndarray, affine: Affine, shape: tuple[int, ...], resolve: Cal
         low, high = start + sum(min(move, 0) for move in moves), start + sum(max(move, 0) for move in moves)
         if low < 0 or high >= size:
             raise Failure(f"the view {affine} of shape {shape} leaves an array of shape {base.shape}")
-    origin = base[*(slice(start, None) for start in starts), ...]
+    origin = base[tuple(slice(start, None) for start in starts)] if starts else base
     strides = [base.strides[walk[0]] * walk[1] if walk else 0 for walk in affine.walks]
     return np.lib.stride_tricks.as_strided(origin, shape, strides)
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -28,7 +29,7 @@ def cast(x: np.ndarray, dtype: np.dtype) -> np.ndarray:
     """Like `astype`, but a float that does not fit gives what it gives on x86, whatever the machine."""
     if x.dtype.kind != "f" or dtype.kind not in "iu":
         return x.astype(dtype)
-    carrier = np.dtype(np.int32 if np.can_cast(dtype, np.int32) else np.int64)
+    carrier: np.dtype = np.dtype(np.int32 if np.can_cast(dtype, np.int32) else np.int64)
     least = np.iinfo(carrier).min
     if dtype == np.uint64:
         x = np.where(x >= 2.0**63, x - 2.0**64, x)
@@ -67,7 +68,7 @@ def _shift_count(b: np.ndarray) -> np.ndarray:
     return b & (8 * b.dtype.itemsize - 1)
 
 
-POINTWISE: dict[Prim, Callable[..., np.ndarray]] = {
+POINTWISE: dict[Prim, Callable[..., Any]] = {
     Prim.COPY: np.copy,
     Prim.NEG: np.negative,
     Prim.ABS: np.abs,

@@ -1,0 +1,1 @@
+"""The `tf.*` namespaces that users call. They only build graphs and call sessions."""
