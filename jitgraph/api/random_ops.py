@@ -1,3 +1,124 @@
-"""."""
+"""Random tensors and their seeds."""
 
-__all__: list[str] = []
+from __future__ import annotations
+
+import operator
+from collections.abc import Callable
+from typing import Any
+
+from jitgraph.graph import dtypes
+from jitgraph.graph.convert import convert_to_tensor
+from jitgraph.graph.defaults import get_default_graph
+from jitgraph.graph.scopes import name_scope
+from jitgraph.graph.tensor import Tensor
+from jitgraph.ops import raw
+
+__all__ = [
+    "get_seed",
+    "random_crop",
+    "random_normal",
+    "random_shuffle",
+    "random_uniform",
+    "set_random_seed",
+    "truncated_normal",
+]
+
+_DEFAULT_GRAPH_SEED = 87654321
+_SEED_LIMIT = 2**31 - 1
+
+
+def set_random_seed(seed: int | None) -> None:
+    """Makes the random ops that are added to the default graph from now on repeatable."""
+    get_default_graph().seed = seed
+
+
+def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
+    """The two seeds of the next random op. With only a graph seed, the second is the number of ops so far."""
+    graph = get_default_graph()
+    if graph.seed is None and op_seed is None:
+        return None, None
+    first = operator.index(_DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed) % _SEED_LIMIT
+    second = operator.index(graph.last_id if op_seed is None else op_seed) % _SEED_LIMIT
+    return (first, second) if first or second else (0, _SEED_LIMIT)  # To an op, two zeros mean no seed.
+
+
+def _seeds(op_seed: int | None) -> dict[str, int | None]:
+    return dict(zip(("seed", "seed2"), get_seed(op_seed)))
+
+
+def _shape_tensor(shape: Any) -> Tensor:
+    is_empty = isinstance(shape, list | tuple) and not shape
+    return convert_to_tensor(shape, dtypes.int32 if is_empty else None, "shape")
+
+
+def random_uniform(
+    shape: Any,
+    minval: Any = 0,
+    maxval: Any = None,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Numbers from `minval` up to, but not including, `maxval`, which for floats defaults to 1."""
+    dtype = dtypes.as_dtype(dtype)
+    if not dtype.is_floating and dtype not in (dtypes.int32, dtypes.int64):
+        raise ValueError(f"Invalid dtype {dtype!r}")
+    if maxval is None and dtype.is_integer:
+        raise ValueError(f"Must specify maxval for integer dtype {dtype!r}")
+    with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
+        shape = _shape_tensor(shape)
+        low = convert_to_tensor(minval, dtype, "min")
+        high = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
+        if dtype.is_integer:
+            return raw.RandomUniformInt(shape, low, high, name=scope, **_seeds(seed))
+        unit = raw.RandomUniform(shape, dtype=dtype, **_seeds(seed))
+        return raw.Add(unit * (high - low), low, name=scope)
+
+
+def _scaled(
+    standard: Callable[..., Tensor], shape: Any, mean: Any, stddev: Any, dtype: Any, seed: int | None, scope: str
+) -> Tensor:
+    shape = _shape_tensor(shape)
+    mean = convert_to_tensor(mean, dtype, "mean")
+    stddev = convert_to_tensor(stddev, dtype, "stddev")
+    return raw.Add(standard(shape, dtype=dtype, **_seeds(seed)) * stddev, mean, name=scope)
+
+
+def random_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "random_normal", [shape, mean, stddev]) as scope:
+        return _scaled(raw.RandomStandardNormal, shape, mean, stddev, dtype, seed, scope)
+
+
+def truncated_normal(
+    shape: Any,
+    mean: Any = 0.0,
+    stddev: Any = 1.0,
+    dtype: Any = dtypes.float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Normal numbers, drawn again until they lie within two standard deviations of the mean."""
+    with name_scope(name, "truncated_normal", [shape, mean, stddev]) as scope:
+        return _scaled(raw.TruncatedNormal, shape, mean, stddev, dtype, seed, scope)
+
+
+def random_shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+    """Shuffles along the first axis."""
+    return raw.RandomShuffle(value, name=name, **_seeds(seed))
+
+
+def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+    """A slice of shape `size` from a uniformly chosen offset."""
+    with name_scope(name, "random_crop", [value, size]) as scope:
+        value = convert_to_tensor(value, name="value")
+        size = convert_to_tensor(size, dtypes.int32, "size")
+        choices = raw.Shape(value) - size + 1
+        draws = random_uniform(raw.Shape(choices), maxval=dtypes.int32.max, dtype=dtypes.int32, seed=seed)
+        return raw.Slice(value, draws % choices, size, name=scope)
