@@ -106,7 +106,9 @@ def define(declaration: str, **rules: Any) -> None:
 
 @functools.cache
 def keywords(rule: Rule) -> tuple[str, ...]:
-    """The attributes that a rule asks for."""
+    """The attributes that a rule asks for. One made by a factory may list them as its `attrs`."""
+    if hasattr(rule, "attrs"):
+        return rule.attrs
     code = getattr(rule, "__code__", None)
     return code.co_varnames[code.co_argcount : code.co_argcount + code.co_kwonlyargcount] if code else ()
 
