@@ -9,7 +9,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from jitgraph.graph.convert import internal_convert
 from jitgraph.graph.defaults import graph_of
@@ -19,6 +19,9 @@ from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops.record import RECORDS, OpRecord
 from jitgraph.ops.signature import REQUIRED, Argument
+
+if TYPE_CHECKING:  # At run time, `raw.Any` must be the op.
+    from typing import Any
 
 
 def __getattr__(op_type: str) -> Callable[..., Any]:
