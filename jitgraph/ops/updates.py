@@ -7,7 +7,6 @@ import numpy as np
 
 from jitgraph.graph import errors
 from jitgraph.graph.dtypes import DType
-from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ir.builder import Builder
 from jitgraph.ir.facts import InvalidOperands
@@ -15,6 +14,7 @@ from jitgraph.ir.primitives import Prim
 from jitgraph.ir.program import Cell, Node
 from jitgraph.ops.record import Rule, Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
+from jitgraph.ops.sizes import merged, shape_text
 from jitgraph.ops.slot import Slot
 from jitgraph.ops.variables import (
     assert_rows_exist,
@@ -32,34 +32,20 @@ def _define_update(declaration: str, **rules: Rule) -> None:
     define(declaration, gradient=no_gradient, updates=True, **rules)
 
 
-def _merged(left: Sizes, right: Sizes) -> Sizes:
-    if left is not None and right is not None:
-        if len(left) != len(right):
-            raise ValueError(f"Shapes must be equal rank, but are {len(left)} and {len(right)}")
-        for axis, (a, b) in enumerate(zip(left, right)):
-            if a is not None and b is not None and a != b:
-                raise ValueError(f"Dimension {axis} in both shapes must be equal, but are {a} and {b}")
-    return TensorShape(left).merge_with(right).sizes
-
-
-def _text(array: np.ndarray) -> str:
-    return f"[{','.join(map(str, array.shape))}]"
-
-
 # Whole values.
 
 
 def _assign_shape(ref: Tensor, value: Tensor, *, validate_shape: bool) -> Sizes:
-    return _merged(ref.shape.sizes, value.shape.sizes) if validate_shape else value.shape.sizes
+    return merged(ref.shape.sizes, value.shape.sizes) if validate_shape else value.shape.sizes
 
 
 def _resource_assign_shape(handle: Tensor, value: Tensor, *, dtype: DType) -> None:
-    _merged(resource_sizes(handle, dtype=dtype), value.shape.sizes)
+    merged(resource_sizes(handle, dtype=dtype), value.shape.sizes)
 
 
 def _assign(slot: Slot, value: np.ndarray, *, validate_shape: bool) -> Slot:
     if validate_shape and slot.array is not None and slot.array.shape != value.shape:
-        shapes = f"lhs shape= {_text(slot.array)} rhs shape= {_text(value)}"
+        shapes = f"lhs shape= {shape_text(slot.array.shape)} rhs shape= {shape_text(value.shape)}"
         raise ValueError(f"Assign requires shapes of both tensors to match. {shapes}")
     slot.assign(value)
     return slot
@@ -96,8 +82,8 @@ def _define_increment(name: str, combine: np.ufunc, prim: Prim) -> None:
         current = slot.mutable()
         if current.shape != value.shape:
             raise ValueError(
-                f"Cannot update variable with shape {_text(current)} using a Tensor with shape {_text(value)}. "
-                "Parameters and update must be the same size"
+                f"Cannot update variable with shape {shape_text(current.shape)} "
+                f"using a Tensor with shape {shape_text(value.shape)}. Parameters and update must be the same size"
             )
         combine(current, value, out=current)
         return slot
@@ -109,7 +95,7 @@ def _define_increment(name: str, combine: np.ufunc, prim: Prim) -> None:
     rules: dict[str, Rule] = {"reference": reference, "lower": lower, "sample": _draw_assignment}
     _define_update(
         f"Assign{name}(ref: &T, value: T) -> output_ref: &T; T: numeric; use_locking: bool = False",
-        shape=lambda ref, value: _merged(ref.shape.sizes, value.shape.sizes),
+        shape=lambda ref, value: merged(ref.shape.sizes, value.shape.sizes),
         **rules,
     )
     _define_update(
@@ -129,7 +115,7 @@ _define_increment("Sub", np.subtract, Prim.SUB)
 def _scatter_shape(table: Sizes, indices: Tensor, updates: Tensor) -> Sizes:
     selected = selected_sizes(table, indices)
     if updates.shape.sizes != ():
-        _merged(updates.shape.sizes, selected)
+        merged(updates.shape.sizes, selected)
     return table
 
 
@@ -139,7 +125,8 @@ def _scatter(slot: Slot, indices: np.ndarray, updates: np.ndarray, combine: Comb
     if updates.ndim and updates.shape != selected:
         raise ValueError(
             "Must have updates.shape = indices.shape + params.shape[1:] or updates.shape = [], "
-            f"got updates.shape {_text(updates)}, indices.shape {_text(indices)}, params.shape {_text(table)}"
+            f"got updates.shape {shape_text(updates.shape)}, indices.shape {shape_text(indices.shape)}, "
+            f"params.shape {shape_text(table.shape)}"
         )
     assert_rows_exist(table, indices)
     updates = np.broadcast_to(updates, selected)
@@ -214,7 +201,7 @@ _define_scatter("Max", "floating | index", lambda row, update: np.where(row < up
 def _count(slot: Slot, *, limit: int) -> np.ndarray:
     before = slot.read()
     if before.ndim:
-        raise ValueError(f"input is not a scalar: {_text(before)}")
+        raise ValueError(f"input is not a scalar: {shape_text(before.shape)}")
     if before >= limit:
         raise errors.OutOfRangeError(None, None, f"Reached limit of {limit}")
     slot.mutable()[...] += 1
@@ -231,7 +218,7 @@ def _lower_count(b: Builder, cell: Cell, *, limit: int) -> Node:
 
 
 _COUNTER: dict[str, Rule] = {
-    "shape": lambda counter: _merged(variable_sizes(counter), ()),
+    "shape": lambda counter: merged(variable_sizes(counter), ()),
     "reference": _count,
     "lower": _lower_count,
     "sample": lambda draw: Sample(draw.array(()), limit=4, T=draw.dtype),
