@@ -119,6 +119,6 @@ def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None
     with name_scope(name, "random_crop", [value, size]) as scope:
         value = convert_to_tensor(value, name="value")
         size = convert_to_tensor(size, dtypes.int32, "size")
-        choices = raw.Shape(value) - size + 1
+        choices = raw.Maximum(raw.Shape(value) - size + 1, 1)  # A crop that is too large is for Slice to refuse.
         draws = random_uniform(raw.Shape(choices), maxval=dtypes.int32.max, dtype=dtypes.int32, seed=seed)
         return raw.Slice(value, draws % choices, size, name=scope)

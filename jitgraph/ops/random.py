@@ -12,12 +12,12 @@ from jitgraph.graph.tensor import Tensor
 from jitgraph.ir import dims
 from jitgraph.ir.builder import Builder
 from jitgraph.ir.dims import Dim
-from jitgraph.ir.facts import InvalidOperands
 from jitgraph.ir.primitives import Prim
 from jitgraph.ir.program import INDEX, Cell, Node
 from jitgraph.ops import streams
 from jitgraph.ops.record import Rule, Sizes, define, no_gradient, same_shape
 from jitgraph.ops.samples import Draw, Sample
+from jitgraph.ops.sizes import check_rank, described_shape, lowered_shape
 from jitgraph.ops.slot import Slot
 from jitgraph.ops.static import constant_shape
 from jitgraph.ops.streams import WORDS_PER_ROW, Position, numbers_per_row
@@ -33,27 +33,8 @@ def _seeds(draw: Draw) -> dict[str, int]:
 
 
 def _requested_shape(shape: Tensor, *bounds: Tensor) -> Sizes:
-    for tensor, rank in [(shape, 1), *((bound, 0) for bound in bounds)]:
-        if tensor.shape.rank not in (None, rank):
-            raise ValueError(f"Shape must be rank {rank} but is rank {tensor.shape.rank}")
+    check_rank(0, *bounds)
     return constant_shape(shape)
-
-
-def _count(shape: np.ndarray) -> int:
-    if shape.ndim != 1:
-        raise ValueError(f"shape must be a vector of {{int32,int64}}, got shape {list(shape.shape)}")
-    if (shape < 0).any():
-        raise ValueError(f"Dimension {shape[shape < 0][0]} must be >= 0")
-    return math.prod(shape.tolist())
-
-
-def _lower_sizes(b: Builder, shape: Node) -> list[Dim]:
-    if shape.ndim != 1:
-        raise InvalidOperands("a shape must be a vector")
-    sizes = b.sizes(shape)
-    for size in sizes:
-        b.require(size, "a size must not be negative")
-    return sizes
 
 
 def _words(position: Position, count: int, dtype: np.dtype) -> np.ndarray:
@@ -71,12 +52,12 @@ def _distribution(
     """Defines an op by two functions that give whole rows, with at least so many numbers in them."""
 
     def reference(stream: Slot, shape: np.ndarray, *, dtype: DType) -> np.ndarray:
-        count = _count(shape)
+        count = math.prod(described_shape(shape))
         position = streams.reserve(stream, count * _ROWS_PER_ELEMENT)
         return numbers(position, count, np.dtype(dtype.as_numpy_dtype)).ravel()[:count].reshape(shape)
 
     def lower(b: Builder, stream: Cell, shape: Node, *, dtype: DType) -> Node:
-        sizes = _lower_sizes(b, shape)
+        sizes = lowered_shape(b, shape)
         count = dims.product(sizes)
         position = streams.lower_reserve(b, stream, count * _ROWS_PER_ELEMENT)
         return streams.lower_first(b, lower_numbers(b, position, count, np.dtype(dtype.as_numpy_dtype)), sizes)
@@ -168,7 +149,7 @@ def _uniform_integers(stream: Slot, shape: np.ndarray, low: np.ndarray, high: np
     for name, bound in ("minval", low), ("maxval", high):
         if bound.ndim:
             raise ValueError(f"{name} must be 0-D, got shape {list(bound.shape)}")
-    count = _count(shape)
+    count = math.prod(described_shape(shape))
     if count and low >= high:
         raise ValueError(_empty_range(low, high))
     words = _words(streams.reserve(stream, count * _ROWS_PER_ELEMENT), count, low.dtype)
@@ -177,7 +158,7 @@ def _uniform_integers(stream: Slot, shape: np.ndarray, low: np.ndarray, high: np
 
 
 def _lower_uniform_integers(b: Builder, stream: Cell, shape: Node, low: Node, high: Node) -> Node:
-    sizes = _lower_sizes(b, shape)
+    sizes = lowered_shape(b, shape)
     count = dims.product(sizes)
     low, high = b.conform(low, ()), b.conform(high, ())
     b.check((low < high) | b.dim(count).eq(0), _empty_range, low, high)

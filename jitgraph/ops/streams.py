@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import math
 import os
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -99,7 +100,7 @@ def lower_words(b: Builder, position: list[Node], count: Dim, dtype: np.dtype) -
     return b.philox(key, high, low, dims.ceildiv(count, numbers_per_row(dtype)))
 
 
-def lower_first(b: Builder, rows: Node, shape: list[Dim]) -> Node:
+def lower_first(b: Builder, rows: Node, shape: Sequence[Dim]) -> Node:
     """As many of the numbers in `rows` as fill `shape`."""
     return b.reshape(b.narrow(b.reshape(rows, (rows.size,)), 0, 0, dims.product(shape)), shape)
 
