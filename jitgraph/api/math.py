@@ -1,6 +1,7 @@
 """`tf.math`: elementwise maths and reductions."""
 
 # ruff: noqa: F401
+from jitgraph.api.arrays import invert_permutation
 from jitgraph.api.elementwise import (
     abs,
     accumulate_n,
@@ -70,6 +71,8 @@ from jitgraph.api.elementwise import (
     xlogy,
 )
 from jitgraph.api.elementwise import div_no_nan as divide_no_nan
+from jitgraph.api.indexing import unsorted_segment_sum
+from jitgraph.api.nn import in_top_k, l2_normalize, log_softmax, softmax, softplus, softsign, zero_fraction
 from jitgraph.api.reductions import (
     argmax,
     argmin,

@@ -236,9 +236,10 @@ def _position_shape(x: Tensor, dimension: Tensor) -> Sizes:
 
 
 def _position_sample(draw: Draw) -> Sample:
-    x = draw.array(draw.shape(least_rank=1, empty=False))
-    axis = np.array(draw.integer(-x.ndim, x.ndim - 1), np.int32)
-    return Sample(x, axis, output_type=draw.choice([dtypes.int32, dtypes.int64]))
+    shape = draw.shape(least_rank=1, empty=False)
+    axis = draw.integer(-len(shape), len(shape) - 1)
+    x = draw.rng.random(shape).argsort(axis).astype(draw.dtype)  # No ties: TensorFlow's kernels disagree on them.
+    return Sample(x, np.array(axis, np.int32), output_type=draw.choice([dtypes.int32, dtypes.int64]))
 
 
 def _position(name: str, extreme: Prim, find: Rule, better: Rule) -> None:
