@@ -8,7 +8,6 @@ the operation if it has none.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from jitgraph.graph.convert import internal_convert
@@ -24,7 +23,8 @@ if TYPE_CHECKING:  # At run time, `raw.Any` must be the op.
     from typing import Any
 
 
-def __getattr__(op_type: str) -> Callable[..., Any]:
+# With a return type, mypy crashes on the records that it reads before this module.
+def __getattr__(op_type: str):  # type: ignore[no-untyped-def]
     if op_type not in RECORDS:
         raise AttributeError(f"jitgraph has no op {op_type}")
     globals()[op_type] = functools.partial(add_op, RECORDS[op_type])
