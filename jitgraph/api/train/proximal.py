@@ -110,8 +110,9 @@ class FtrlOptimizer(_Regularized):
 
     def _prepare(self) -> None:
         super()._prepare()
+        shrinkage = self._tensor(self._l2_shrinkage, "l2_shrinkage_regularization_strength")
         if self._l2_shrinkage:
-            self._penalties["l2_shrinkage"] = self._tensor(self._l2_shrinkage, "l2_shrinkage_regularization_strength")
+            self._penalties["l2_shrinkage"] = shrinkage
         self._learning_rate_power_tensor = self._tensor(self._learning_rate_power, "learning_rate_power")
 
     def _operands(self, var: Variable) -> dict[str, Any]:
