@@ -9,6 +9,7 @@ import numpy as np
 from jitgraph.graph import dtypes
 from jitgraph.graph.dtypes import DType
 from jitgraph.graph.operation import Operation
+from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ir import dims
 from jitgraph.ir.builder import Builder
@@ -159,9 +160,9 @@ def _sum_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
 def _mean_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
     x, axes = op.inputs
     known = _static_axes(x, axes)
-    sizes = [None] if known is None else [x.shape[axis].value for axis in known]
-    if None not in sizes:
-        return _sum_gradient(op, grad / math.prod(sizes))
+    count = None if known is None else TensorShape([x.shape[axis] for axis in known]).num_elements()
+    if count is not None:
+        return _sum_gradient(op, grad / count)
     before, after = (raw.Cast(raw.Size(t, out_type=dtypes.int64), DstT=dtypes.float64) for t in (x, op.outputs[0]))
     return _sum_gradient(op, grad / raw.Cast(before / after, DstT=grad.dtype))
 
