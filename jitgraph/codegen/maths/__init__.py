@@ -1,0 +1,51 @@
+"""The elementary functions as LLVM IR, for float32 and float64 with any number of lanes.
+
+Special cases follow C. Subnormals may count as zero, as they do everywhere in a kernel.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+
+from jitgraph.codegen.llvm import Value
+from jitgraph.codegen.maths import exponential, libm, logarithm, trigonometric
+from jitgraph.ir.primitives import Prim
+
+_FROM_LIBM = (
+    *(Prim.TAN, Prim.ASIN, Prim.ACOS, Prim.ATAN, Prim.ATAN2),
+    *(Prim.SINH, Prim.COSH, Prim.ASINH, Prim.ACOSH, Prim.ATANH, Prim.ERFC),
+)
+
+FUNCTIONS: dict[Prim, Callable[..., Value]] = {
+    Prim.EXP: exponential.exp,
+    Prim.EXPM1: exponential.expm1,
+    Prim.TANH: exponential.tanh,
+    Prim.SIGMOID: exponential.sigmoid,
+    Prim.ERF: exponential.erf,
+    Prim.LOG: logarithm.log,
+    Prim.LOG1P: logarithm.log1p,
+    Prim.POW: logarithm.power,
+    Prim.SIN: trigonometric.sin,
+    Prim.COS: trigonometric.cos,
+    Prim.LGAMMA: libm.lgamma,
+    **{prim: partial(libm.call, prim.name.lower()) for prim in _FROM_LIBM},
+}
+
+# The greatest error in units in the last place, by the float's width, with or without fused multiply-add.
+ULP_BOUNDS: dict[Prim, dict[int, float]] = {
+    Prim.EXP: {32: 2.5, 64: 1.5},
+    Prim.EXPM1: {32: 2, 64: 2.5},
+    Prim.TANH: {32: 4, 64: 3},
+    Prim.SIGMOID: {32: 4, 64: 3},
+    Prim.ERF: {32: 4, 64: 2},
+    Prim.LOG: {32: 2, 64: 2},
+    Prim.LOG1P: {32: 2, 64: 2},
+    Prim.POW: {32: 1, 64: 1},
+    Prim.SIN: {32: 3, 64: 3},
+    Prim.COS: {32: 3, 64: 3},
+    # The rest are as good as the C library.
+    **{prim: {32: 4, 64: 4} for prim in _FROM_LIBM},
+    Prim.ERFC: {32: 5, 64: 5},
+    Prim.LGAMMA: {32: 8, 64: 8},
+}
