@@ -204,3 +204,13 @@ def test_powers_that_fit_are_exact(cpu, dtype):
     triples += [(x * x, 0.5, x) for x in range(4097)]
     bases, exponents, expected = np.array(triples).T
     np.testing.assert_array_equal(run(cpu, Prim.POW, dtype, bases, exponents), expected)
+
+
+@each_dtype
+@pytest.mark.parametrize("prim", [Prim.EXP, Prim.EXPM1, Prim.LOG, Prim.LOG1P, Prim.TANH, Prim.SIGMOID, Prim.SIN])
+def test_subnormals_count_as_zero(cpu, prim, dtype):
+    if not cpu.is_x86:
+        pytest.skip("subnormals are flushed here only on x86")
+    tiny = np.finfo(dtype).tiny
+    expected = run(cpu, prim, dtype, [0, 0])
+    np.testing.assert_allclose(run(cpu, prim, dtype, [tiny / 4, -tiny / 4]), expected, rtol=0, atol=tiny)
