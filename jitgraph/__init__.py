@@ -1,10 +1,14 @@
 """Runs TensorFlow 1 programs without TensorFlow, by compiling their graphs to native code."""
 
 # ruff: noqa: F401, F403
-from jitgraph.api import initializers, linalg, math, nn, random, train
+import sys as _sys
+
+from jitgraph.api import bitwise, compat, dtypes, errors, initializers, linalg, math, nest, nn, random, train
 from jitgraph.api.arrays import *
 from jitgraph.api.clipping import *
+from jitgraph.api.dtypes import *
 from jitgraph.api.elementwise import *
+from jitgraph.api.framework import *
 from jitgraph.api.gradients import *
 from jitgraph.api.indexing import *
 from jitgraph.api.initializer_classes import *
@@ -13,5 +17,8 @@ from jitgraph.api.random_ops import *
 from jitgraph.api.reductions import *
 from jitgraph.api.slicing import *
 from jitgraph.api.state import *
+from jitgraph.api.variable_classes import *
 from jitgraph.api.variable_scope import *
 from jitgraph.api.variables import *
+
+compat.v1 = _sys.modules[__name__]

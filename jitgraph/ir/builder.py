@@ -11,27 +11,47 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from jitgraph.ir import dims
 from jitgraph.ir.affine import Affine
-from jitgraph.ir.dims import Dim, Shape
+from jitgraph.ir.dims import Dim, Shape, Symbol
 from jitgraph.ir.facts import Facts, InvalidOperands, Undecidable, Unsupported
 from jitgraph.ir.known import KnownValues
 from jitgraph.ir.primitives import COMPARISONS, Contraction, Prim, Reduction, Requirement
-from jitgraph.ir.program import BOOL, INDEX, NOTHING, NUMERIC_TYPES, Block, Cell, Loop, Node, Operand, Program, Role
+from jitgraph.ir.program import (
+    BOOL,
+    INDEX,
+    NOTHING,
+    NUMERIC_TYPES,
+    Block,
+    Cell,
+    Interface,
+    Loop,
+    Node,
+    Operand,
+    Program,
+    Role,
+)
 
 
 class Builder:
-    def __init__(self, facts: Facts | None = None, pin: Callable[[Cell], np.ndarray] | None = None) -> None:
-        """`pin` gives the elements of a small integer feed, and sees to it that later runs are held to them."""
+    def __init__(self, facts: Facts | None = None, pin: Callable[[Cell], list[Dim]] | None = None) -> None:
+        """`pin` gives the elements of a small integer feed, if the program's structure comes to depend on them."""
         self.facts = facts or Facts()
         self.source = -1
         self._block: Block = []
+        self._bound: dict[Node, list[Dim]] = {}
         self._known = KnownValues(self.facts, pin)
-        self._cells = dict.fromkeys(Role, 0)
+        self._cells: dict[Role, list[Cell]] = {role: [] for role in Role}
 
     def finish(self) -> Program:
         return Program(self._block)
 
+    def interface(self) -> Interface:
+        feeds, variables, fetches = (self._cells[role] for role in (Role.FEED, Role.VARIABLE, Role.FETCH))
+        return Interface(feeds, variables, fetches, self._known.pinned, list(self.facts.guards))
+
     def emit(self, prim: Prim, inputs: Sequence[Node], attr: Any, dtype: np.dtype, shape: Sequence[Dim]) -> Node:
-        node = Node(prim, tuple(inputs), attr, dtype, tuple(shape), self.source, self)
+        return self.append(Node(prim, tuple(inputs), attr, dtype, tuple(shape), self.source, self))
+
+    def append(self, node: Node) -> Node:
         self._block.append(node)
         return node
 
@@ -74,15 +94,19 @@ class Builder:
         known = self._known.symbolic(x)
         if known is not None:
             return known.ravel().tolist()
-        symbols = tuple(self.facts.symbol() for _ in range(self.facts.static(x.size)))
-        self.emit(Prim.BIND, (self.reshape(self.cast(x, INDEX), (len(symbols),)),), symbols, NOTHING, ())
-        return [dims.as_dim(symbol) for symbol in symbols]
+        if x.prim is Prim.RESHAPE or (x.prim is Prim.CONCAT and x.attr == 0):
+            return [size for piece in x.inputs for size in self.sizes(piece)]
+        if x not in self._bound:
+            self._bound[x] = self._bind(x, [self.facts.symbol() for _ in range(self.facts.static(x.size))])
+        return list(self._bound[x])
 
     def count(self, x: Node) -> Dim:
         """A new symbol for an integer scalar that the caller knows is not negative."""
-        symbol = self.facts.symbol(least=0)
-        self.emit(Prim.BIND, (self.reshape(self.cast(x, INDEX), (1,)),), (symbol,), NOTHING, ())
-        return dims.as_dim(symbol)
+        return self._bind(x, [self.facts.symbol(least=0)])[0]
+
+    def _bind(self, x: Node, symbols: list[Symbol]) -> list[Dim]:
+        self.emit(Prim.BIND, (self.reshape(self.cast(x, INDEX), (len(symbols),)),), tuple(symbols), NOTHING, ())
+        return [dims.as_dim(symbol) for symbol in symbols]
 
     def ints(self, x: Node) -> list[int]:
         """The elements of a small integer array that must be known now, such as axes."""
@@ -117,14 +141,15 @@ class Builder:
     def view(self, x: Node, shape: Sequence[Dim], affine: Affine) -> Node:
         """The general index map. The caller sees to it that the view stays inside `x`."""
         if affine.keeps_order(x.shape, tuple(shape)):
-            return self._reshape(x, shape)
+            return self.relabel(x, shape)
         return self.emit(Prim.VIEW, (x,), affine, x.dtype, shape)
 
     def reshape(self, x: Node, shape: Sequence[Dim]) -> Node:
         self.require_equal(x.size, dims.product(shape), "a reshape must keep the number of elements")
-        return self._reshape(x, shape)
+        return self.relabel(x, shape)
 
-    def _reshape(self, x: Node, shape: Sequence[Dim]) -> Node:
+    def relabel(self, x: Node, shape: Sequence[Dim]) -> Node:
+        """A reshape that the caller knows to keep the number of elements."""
         return x if x.shape == tuple(shape) else self.emit(Prim.RESHAPE, (x,), None, x.dtype, shape)
 
     def transpose(self, x: Node, order: Sequence[int]) -> Node:
@@ -179,7 +204,7 @@ class Builder:
             raise InvalidOperands(f"expected the shape {shape}, not {x.shape}")
         for size, wanted in zip(x.shape, shape):
             self.require_equal(size, wanted, "the operands' shapes must match")
-        return self._reshape(x, shape)
+        return self.relabel(x, shape)
 
     # Whole arrays.
 
@@ -190,7 +215,7 @@ class Builder:
             return x
         shape = [size for axis, size in enumerate(x.shape) if axis not in axes]
         result = self.emit(Prim.REDUCE, (x,), Reduction(combine, axes), x.dtype, shape)
-        return self._reshape(result, [1 if k in axes else s for k, s in enumerate(x.shape)] if keepdims else shape)
+        return self.relabel(result, [1 if k in axes else s for k, s in enumerate(x.shape)] if keepdims else shape)
 
     def dot(self, left: Node, right: Node, batch: int = 0, depth: int = 1) -> Node:
         """`[*batch, *rows, *depth]` by `[*batch, *depth, columns]` gives `[*batch, *rows, columns]`."""
@@ -233,8 +258,9 @@ class Builder:
     # Effects.
 
     def cell(self, role: Role, dtype: DTypeLike, shape: Sequence[Dim]) -> Cell:
-        self._cells[role] += 1
-        return Cell(role, self._cells[role] - 1, _numeric(dtype), tuple(shape))
+        cells = self._cells[role]
+        cells.append(Cell(role, len(cells), _numeric(dtype), tuple(shape)))
+        return cells[-1]
 
     def read(self, cell: Cell) -> Node:
         return self.emit(Prim.READ, (), cell, cell.dtype, cell.shape)
@@ -268,11 +294,12 @@ class Builder:
     @contextmanager
     def block(self) -> Iterator[Block]:
         """Collects the nodes built inside it, for `branch` or `loop`."""
-        outer, self._block = self._block, []
+        outer = self._block, self._bound
+        self._block, self._bound = [], dict(self._bound)
         try:
             yield self._block
         finally:
-            self._block = outer
+            self._block, self._bound = outer
 
     def branch(self, predicate: Node, then: Block, otherwise: Block) -> None:
         self.emit(Prim.IF, (predicate,), (then, otherwise), NOTHING, ())

@@ -169,6 +169,22 @@ def exact_quotient(dividend: Dim, divisor: Dim) -> Dim | None:
     return whole if rest == 0 else None
 
 
+def refine(first: Shape, second: Shape) -> Shape | None:
+    """The coarsest shape that gives either one when neighbouring axes are merged."""
+    if first == second:
+        return first
+    common, left, right = [], list(first), list(second)
+    while left and right:
+        if exact_quotient(left[-1], right[-1]) is None:
+            left, right = right, left
+        rest = exact_quotient(left.pop(), right[-1])
+        if rest is None:
+            return None
+        common.append(right.pop())
+        left += [rest] * (rest != 1)
+    return None if left or right else tuple(reversed(common))
+
+
 def floordiv(dividend: Dim, divisor: Dim) -> Dim:
     """Floor division. A zero divisor gives zero: it stands only for the stride of an empty array."""
     if divisor == 0:

@@ -67,7 +67,8 @@ def _tidy(array: np.ndarray, dtype: np.dtype) -> np.ndarray:
 class KnownValues:
     """Evaluates nodes on demand, so that a feed is pinned only if the program's structure depends on it."""
 
-    def __init__(self, facts: Facts, pin: Callable[[Cell], np.ndarray] | None) -> None:
+    def __init__(self, facts: Facts, pin: Callable[[Cell], list[dims.Dim]] | None) -> None:
+        self.pinned: dict[Cell, list[dims.Dim]] = {}
         self._facts = facts
         self._pin = pin
         self._knowable: dict[Node, bool] = {}
@@ -108,7 +109,10 @@ class KnownValues:
         for node in _unvisited(root, memo, lambda _: True):
             values = [value for x in node.inputs if (value := memo[x]) is not None]
             if node.prim is Prim.READ and self._pin:
-                memo[node] = _tidy(self._pin(node.attr), node.dtype)
+                if node.attr not in self.pinned:
+                    self.pinned[node.attr] = self._pin(node.attr)
+                shape = [self._facts.static(size) for size in node.shape]
+                memo[node] = _tidy(np.array(self.pinned[node.attr], object).reshape(shape), node.dtype)
             else:
                 memo[node] = rule(node, values) if len(values) == len(node.inputs) else None
         return memo[root]

@@ -100,7 +100,7 @@ class Reduction(NamedTuple):
 
     combine: Prim
     axes: tuple[int, ...]
-    parts: int = 0  # If not 0, the first reduced axis is cut into so many parts, which index a new leading axis.
+    parts: int = 0  # If not 0, the work is cut, in any way, into so many parts, which index a new leading axis.
 
 
 class Contraction(NamedTuple):
@@ -128,5 +128,6 @@ LOGICAL = frozenset({Prim.NOT, Prim.AND, Prim.OR, Prim.XOR})
 COMPARISONS = _span(Prim.EQ, Prim.LE)
 INDEX_MAPS = frozenset({Prim.RESHAPE, Prim.VIEW})
 UPDATES = frozenset({Prim.SCATTER, Prim.INSERT})
+COMPUTED_IN_KERNELS = POINTWISE | UPDATES | {Prim.REDUCE, Prim.DOT, Prim.GATHER}
 REGIONS = frozenset({Prim.IF, Prim.WHILE})
 EFFECTS = _span(Prim.READ, Prim.WHILE)

@@ -15,7 +15,7 @@ import numpy as np
 
 from jitgraph.ir import dims
 from jitgraph.ir.dims import Dim, Shape, Symbol
-from jitgraph.ir.primitives import Prim
+from jitgraph.ir.primitives import INDEX_MAPS, UPDATES, Prim
 
 if TYPE_CHECKING:
     from jitgraph.ir.builder import Builder
@@ -99,6 +99,19 @@ class Node:
         return self.size * self.dtype.itemsize
 
     @property
+    def root(self) -> Node:
+        """The node beneath this one's index maps."""
+        node = self
+        while node.prim in INDEX_MAPS:
+            node = node.inputs[0]
+        return node
+
+    @property
+    def extent(self) -> Shape:
+        """The shape that computing this node ranges over."""
+        return self.inputs[-1].shape if self.prim is Prim.REDUCE or self.prim in UPDATES else self.shape
+
+    @property
     def blocks(self) -> tuple[Block, ...]:
         if self.prim is Prim.IF:
             return self.attr
@@ -127,11 +140,12 @@ class Loop(NamedTuple):
 
 @dataclass(eq=False)
 class Fusion:
-    """Nodes that one kernel computes. They are adjacent in their block, but for the index maps between them."""
+    """Nodes that one kernel computes. In their block, only index maps stand between them."""
 
-    domain: Shape  # The loops. The shape that each member ranges over is these, with some neighbours merged.
+    domain: Shape  # The loops: each member's `extent` is these, with some neighbours merged.
     members: list[Node] = field(default_factory=list)
     outputs: list[Node] = field(default_factory=list)  # The members that reach memory.
+    operands: dict[Node, bool] = field(default_factory=dict)  # What it loads, and whether only at the loops' index.
 
 
 @dataclass(frozen=True)
@@ -140,6 +154,17 @@ class Program:
 
     def __len__(self) -> int:
         return sum(1 for _ in walk(self.body))
+
+
+@dataclass(frozen=True)
+class Interface:
+    """How a program meets its caller, and which runs it serves."""
+
+    feeds: list[Cell]
+    variables: list[Cell]
+    fetches: list[Cell]
+    pinned: dict[Cell, list[Dim]]  # The elements that these feeds must have.
+    guards: list[Dim]  # None of these may be negative.
 
 
 def walk(block: Block) -> Iterator[Node]:
@@ -166,3 +191,11 @@ def cells_used(node: Node, prim: Prim) -> set[Cell]:
     if prim is Prim.READ:
         cells.update(inner.attr.proceed for inner in nodes if inner.prim is Prim.WHILE)
     return cells
+
+
+def steps(block: Block) -> list[Node | Fusion]:
+    """What happens in a fused block, in order: kernels, and the nodes that are in none but do something."""
+    return list(dict.fromkeys(node.kernel or node for node in block if node.prim not in _INERT))
+
+
+_INERT = INDEX_MAPS | {Prim.CONSTANT, Prim.DIM, Prim.IOTA}

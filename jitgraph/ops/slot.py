@@ -1,5 +1,7 @@
 """Where a session keeps the value of one variable."""
 
+from collections.abc import Callable
+
 import numpy as np
 
 from jitgraph.graph import errors
@@ -10,10 +12,10 @@ _ALIGNMENT = 64
 class Slot:
     """Compiled code holds the address of `array`, so a new value of the same shape is copied into it."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, on_move: Callable[[], None] = lambda: None) -> None:
         self.name = name
         self.array: np.ndarray | None = None
-        self.moves = np.zeros((), np.int64)  # How often `array` was replaced. Compiled code watches it.
+        self._on_move = on_move  # Told whenever `array` is replaced.
 
     def mutable(self) -> np.ndarray:
         """The value itself, to update in place."""
@@ -29,7 +31,7 @@ class Slot:
             self.array[...] = value
         else:
             self.array = aligned_copy(value)
-            self.moves += 1
+            self._on_move()
 
 
 def aligned_copy(value: np.ndarray) -> np.ndarray:

@@ -1,0 +1,103 @@
+"""Graphs, sessions and their messages, at the top level of `tf`."""
+
+from jitgraph.graph.collection import GraphKeys
+from jitgraph.graph.convert import constant, convert_to_tensor, is_tensor, register_tensor_conversion_function
+from jitgraph.graph.defaults import get_default_graph, get_default_session, reset_default_graph
+from jitgraph.graph.devices import DeviceSpec
+from jitgraph.graph.errors import OpError
+from jitgraph.graph.graph import Graph
+from jitgraph.graph.indexed_slices import IndexedSlices
+from jitgraph.graph.operation import Operation
+from jitgraph.graph.scopes import (
+    add_to_collection,
+    add_to_collections,
+    colocate_with,
+    container,
+    control_dependencies,
+    device,
+    get_collection,
+    get_collection_ref,
+    init_scope,
+    name_scope,
+)
+from jitgraph.graph.serialize import make_ndarray, make_tensor_proto
+from jitgraph.graph.shapes import Dimension, TensorShape, dimension_at_index, dimension_value
+from jitgraph.graph.tensor import Tensor
+from jitgraph.proto import messages
+from jitgraph.runtime.session import InteractiveSession, Session
+
+AttrValue = messages.AttrValue
+ConfigProto = messages.ConfigProto
+GPUOptions = messages.GPUOptions
+GraphDef = messages.GraphDef
+GraphOptions = messages.GraphOptions
+NameAttrList = messages.NameAttrList
+NodeDef = messages.NodeDef
+OptimizerOptions = messages.OptimizerOptions
+RunMetadata = messages.RunMetadata
+RunOptions = messages.RunOptions
+
+VERSION = __version__ = "1.15.5"  # The TensorFlow whose behaviour this is; programs check it.
+
+
+def executing_eagerly() -> bool:
+    return False
+
+
+def disable_v2_behavior() -> None:
+    """TensorFlow 1's behaviour is the only one here."""
+
+
+def disable_eager_execution() -> None:
+    """Graph execution is the only kind here."""
+
+
+__all__ = [
+    "VERSION",
+    "AttrValue",
+    "ConfigProto",
+    "DeviceSpec",
+    "Dimension",
+    "GPUOptions",
+    "Graph",
+    "GraphDef",
+    "GraphKeys",
+    "GraphOptions",
+    "IndexedSlices",
+    "InteractiveSession",
+    "NameAttrList",
+    "NodeDef",
+    "OpError",
+    "Operation",
+    "OptimizerOptions",
+    "RunMetadata",
+    "RunOptions",
+    "Session",
+    "Tensor",
+    "TensorShape",
+    "__version__",
+    "add_to_collection",
+    "add_to_collections",
+    "colocate_with",
+    "constant",
+    "container",
+    "control_dependencies",
+    "convert_to_tensor",
+    "device",
+    "dimension_at_index",
+    "dimension_value",
+    "disable_eager_execution",
+    "disable_v2_behavior",
+    "executing_eagerly",
+    "get_collection",
+    "get_collection_ref",
+    "get_default_graph",
+    "get_default_session",
+    "init_scope",
+    "is_tensor",
+    "make_ndarray",
+    "make_tensor_proto",
+    "name_scope",
+    "register_tensor_conversion_function",
+    "reset_default_graph",
+]

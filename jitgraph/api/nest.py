@@ -1,0 +1,5 @@
+"""`tf.nest`."""
+
+from jitgraph.graph.nest import assert_same_structure, flatten, is_nested, map_structure, pack_sequence_as
+
+__all__ = ["assert_same_structure", "flatten", "is_nested", "map_structure", "pack_sequence_as"]

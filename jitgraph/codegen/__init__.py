@@ -1,0 +1,1 @@
+"""From fused programs to machine code."""

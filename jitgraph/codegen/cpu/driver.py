@@ -1,0 +1,186 @@
+"""The native loop that walks a table of commands, and the commands that need nothing of Python.
+
+A run has a frame of 64-bit slots, for sizes and addresses. A command is a row of words:
+
+    function, count, then `count` operands, each a slot and a number to add to it
+
+The driver works the operands out and calls `function(frame, operands)`, which returns 0 to go on, the offset of
+another command to go there, or a `Status` to stop. Every program uses this one driver, so a new program whose kernels
+are known needs no LLVM at all.
+"""
+
+from collections.abc import Callable
+from enum import IntEnum
+
+from jitgraph.codegen import pointwise
+from jitgraph.codegen.cpu import floats, pool
+from jitgraph.codegen.cpu.target import Target
+from jitgraph.codegen.llvm import BOOL, I8, I32, I64, POINTER, U8, VOID, Function, Module, Value, Variable
+
+MOST_OPERANDS = 1024
+WORK_FOR_THREADS = 24_000  # In cycles. Handing out less costs more than it saves.
+
+
+class Slot(IntEnum):
+    """The slots that every frame starts with."""
+
+    ZERO = 0
+    THREADS = 1
+    POOL = 2
+    FLOAT_MODE = 3
+    ARENA = 4
+    # For the entry point.
+    FEEDS = 5
+    CALLBACK = 6
+    SPARE_ARENA = 7
+    ARENA_OWNER = 8
+    THREAD_STATE = 9
+    BUDGET = 10
+    NUMPY = 11
+
+
+class Status(IntEnum):
+    DONE = -1
+    MISS = -2  # The feeds are not of this program's kind. Nothing has happened.
+    RAISED = -3
+    NO_MEMORY = -4
+
+
+Writer = Callable[[Function, Value, Value, Target], None]
+COMMANDS: dict[str, Writer] = {}
+
+
+def command(write: Writer) -> Writer:
+    """Declares a command by the function that writes it. Falling off its end means going on."""
+    COMMANDS[write.__name__.lstrip("_")] = write
+    return write
+
+
+def symbol(name: str) -> str:
+    return f"jitgraph_{name}"
+
+
+def write_driver(module: Module, target: Target) -> None:
+    for name, write in COMMANDS.items():
+        fn = module.function(symbol(name), I64, [POINTER, POINTER])
+        write(fn, fn.parameters[0], fn.parameters[1], target)
+        fn.ret(0)
+    pool.write_pool(module, target)
+
+    fn = module.function("drive", I64, [POINTER, POINTER, I64])
+    frame, table, first = fn.parameters
+    operands = fn.allocate(I64, MOST_OPERANDS)
+    position = Variable(first)
+    with fn.forever():
+        row = table.at(position.value)
+        count = row[1]
+        with fn.loop(0, count) as k:
+            operands[k] = frame[row[2 * k + 2]] + row[2 * k + 3]
+        outcome = fn.call(row.load(POINTER), I64, frame, operands)
+        with fn.when(outcome < 0):
+            fn.ret(outcome)
+        position.value = (outcome > 0).select(outcome, position.value + 2 * count + 2)
+
+
+@command
+def _launch(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """kernel, tasks, work, then the kernel's arguments"""
+    kernel, tasks, arguments = operands.load(POINTER), operands[1], operands.at(3)
+    threads = frame[Slot.THREADS].min(tasks)
+    with fn.when((operands[2] >= WORK_FOR_THREADS) & (threads > 1)):
+        shared = fn.call(pool.SHARE, BOOL, frame.at(Slot.POOL).load(POINTER), kernel, arguments, tasks, threads)
+        with fn.when(shared):
+            fn.ret(0)
+    with fn.when(tasks > 0):
+        fn.call(kernel, VOID, arguments, 0, tasks)
+
+
+@command
+def _copy(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """destination, source, bytes"""
+    fn.call("memmove", POINTER, operands.load(POINTER), operands.at(1).load(POINTER), operands[2])
+
+
+@command
+def _branch(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """value, and where to go or how to stop if that is negative"""
+    fn.ret((operands[0] < 0).select(operands[1], 0))
+
+
+@command
+def _within(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """value, least, most: misses unless the value is between them"""
+    fn.ret(((operands[0] < operands[1]) | (operands[0] > operands[2])).select(Status.MISS, 0))
+
+
+@command
+def _load(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """slot, the address of a signed integer, its bytes"""
+    address = operands.at(1).load(POINTER)
+    for size in fn.switch(operands[2], (1, 2, 4, 8)):
+        frame[operands[0]] = address.load(I8._replace(bits=8 * size)).to(I64)
+
+
+@command
+def _load_flag(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """slot, address: gives 0 for true and -1 for false, as `branch` wants"""
+    frame[operands[0]] = operands.at(1).load(POINTER).load(U8).ne(0).to(I64) - 1
+
+
+def _arithmetic(name: str, operation: Callable[[Value, Value], Value]) -> None:
+    def write(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+        """slot, left, right"""
+        frame[operands[0]] = operation(operands[1], operands[2])
+
+    COMMANDS[name] = write
+
+
+def _checked(operation: Callable[[Value, Value], Value]) -> Callable[[Value, Value], Value]:
+    """Sizes that overflow describe more memory than there can be."""
+
+    def checked(left: Value, right: Value) -> Value:
+        wide = I64._replace(bits=128)
+        exact = operation(left.to(wide), right.to(wide))
+        with left.fn.when(exact.to(I64).to(wide).ne(exact), rare=True):
+            left.fn.ret(Status.NO_MEMORY)
+        return exact.to(I64)
+
+    return checked
+
+
+_arithmetic("add", _checked(Value.__add__))
+_arithmetic("multiply", _checked(Value.__mul__))
+_arithmetic("floordiv", pointwise.floordiv)
+_arithmetic("max", Value.max)
+_arithmetic("min", Value.min)
+
+
+@command
+def _reserve(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """slot, bytes: makes the slot point to at least so much memory. The next slot holds its capacity."""
+    pointer, capacity = frame.at(operands[0]), frame.at(operands[0] + 1)
+    with fn.when(operands[1] >= capacity[0]):
+        wanted = ((operands[1] + 64) & -64).max(capacity[0] + (capacity[0] >> 1) & -64)
+        fn.call("free", VOID, pointer.load(POINTER))
+        pointer.store(fn.call("aligned_alloc", POINTER, 64, wanted))
+        capacity[0] = wanted
+        with fn.when(pointer[0].eq(0), rare=True):
+            fn.ret(Status.NO_MEMORY)
+
+
+@command
+def _free(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """address"""
+    fn.call("free", VOID, operands.load(POINTER))
+
+
+@command
+def _flush_subnormals(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    frame[Slot.FLOAT_MODE] = floats.flush_subnormals(fn, target) | 1 << 62  # Never 0, which means "not set".
+
+
+@command
+def _restore_floats(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    with fn.when(frame[Slot.FLOAT_MODE].ne(0)):
+        floats.set_mode(frame[Slot.FLOAT_MODE].to(I32).to(I64), target)
+        frame[Slot.FLOAT_MODE] = 0

@@ -1,0 +1,180 @@
+"""Schedules and writes the kernels that have no product: maps, reductions, gathers and scatters.
+
+One axis runs in vectors. The outermost parallel axes are flattened into tasks, which threads share.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Sequence
+
+from jitgraph.codegen import pointwise
+from jitgraph.codegen.cpu.costs import body_cost, is_heavy
+from jitgraph.codegen.cpu.frame import Frame, kernel_function
+from jitgraph.codegen.cpu.target import Target
+from jitgraph.codegen.llvm import BOOL, F64, Module, Type, Value, Variable
+from jitgraph.codegen.loops import PART, Axis, Kernel, Order, Source, Store
+from jitgraph.ir import dims, numerics
+from jitgraph.ir.dims import Dim, Symbol
+from jitgraph.ir.primitives import Prim
+
+ENOUGH_TASKS = 32
+BLOCK = 1024  # Elements in a task, where the vector axis itself has to be shared out.
+LONGEST_FLOAT32_SUM = 512  # Steps in one lane. Longer sums are kept in float64, so that they do not drift.
+
+_BLOCK_INDEX = Symbol("block")
+Range = tuple["Value | int", "Value | int"]
+
+
+class NestSchedule:
+    def __init__(self, kernel: Kernel, target: Target) -> None:
+        self._kernel = kernel
+        self._target = target
+        itemsize = 8 if any(instruction.dtype == "f8" for instruction in kernel.body) else 4
+        width = target.vector_bytes // itemsize
+        candidates = kernel.along(Order.PARALLEL, Order.REDUCE)
+        self._vector = min(reversed(candidates), key=lambda axis: self._cost(axis, width), default=None)
+        self._lanes = self._choose_lanes(width)
+
+        outer = [axis for axis in kernel.along(Order.PARALLEL) if axis is not self._vector]
+        self._task_axes = [Axis(PART, kernel.parts, Order.PARALLEL)] * bool(kernel.parts)
+        while outer and not self._has_enough_tasks():
+            self._task_axes.append(outer.pop(0))
+        self._outer = outer
+        self._block = self._lanes if kernel.along(Order.REDUCE) else BLOCK
+        if self._vector and self._vector.order is Order.PARALLEL and not self._has_enough_tasks():
+            extent = self._vector.extent
+            if not kernel.along(Order.SERIAL) and not (isinstance(extent, int) and extent <= self._block):
+                self._task_axes.append(Axis(_BLOCK_INDEX, dims.ceildiv(extent, self._block), Order.PARALLEL))
+
+        self.tasks: Dim = dims.product(axis.extent for axis in self._task_axes)
+        elements = dims.product(axis.extent for axis in kernel.axes)
+        cycles = self._cost(self._vector, width) if self._vector else body_cost(kernel)
+        self.work: Dim = dims.ceildiv(elements * max(1, round(16 * cycles)), 16)
+
+    def _has_enough_tasks(self) -> bool:
+        return dims.estimate(dims.product(axis.extent for axis in self._task_axes)) >= ENOUGH_TASKS
+
+    def _cost(self, axis: Axis, width: int) -> float:
+        """Roughly the cycles for one element, if `axis` runs in vectors."""
+        kernel = self._kernel
+        accesses = [instruction.attr for instruction in kernel.body if instruction.op is Source.LOAD]
+        accesses += [store.access for store in kernel.stores]
+        scattered = sum(dims.coefficient(access.offset, axis.index) not in (0, 1) for access in accesses)
+        extent = max(dims.estimate(axis.extent), 1)
+        finishing = 8 * len(kernel.stores) * (axis.order is Order.REDUCE)
+        return (-(-extent // width) * (body_cost(kernel) + 1.5 * width * scattered) + finishing) / extent
+
+    def _choose_lanes(self, width: int) -> int:
+        if self._vector is None:
+            return 1
+        # Several vectors at a time hide the latency of an accumulator, and the cost of the loop itself.
+        lanes = width * (1 if is_heavy(self._kernel) else 4 if self._kernel.along(Order.REDUCE) else 2)
+        extent = self._vector.extent
+        return min(lanes, 1 << (extent - 1).bit_length()) if isinstance(extent, int) else lanes
+
+    def write(self) -> Module:
+        fn = kernel_function(self._target)
+        frame = Frame(fn, self._kernel, self._target)
+        with fn.loop(*fn.parameters[1:]) as task:
+            for inner in self._loops(frame.bind(frame.unflatten(task, self._task_axes)), self._outer):
+                self._write_element(inner)
+        return fn.module
+
+    def _write_element(self, frame: Frame) -> None:
+        """Everything inside the parallel loops that run one step at a time."""
+        kernel = self._kernel
+        vector = [self._vector] if self._vector else []
+        if not any(store.combine and not store.updates for store in kernel.stores):
+            for inner in self._loops(frame, kernel.along(Order.SERIAL) + vector):
+                for store in kernel.stores:
+                    inner.perform(store)
+        elif self._vector and self._vector.order is Order.REDUCE:
+            others = [axis for axis in kernel.along(Order.REDUCE) if axis is not self._vector]
+            self._write_reduction(frame, others + vector, self._lanes)
+        else:
+            for inner in self._loops(frame, vector):
+                self._write_reduction(inner, kernel.along(Order.REDUCE), inner.lanes.count)
+
+    def _write_reduction(self, frame: Frame, axes: list[Axis], lanes: int) -> None:
+        across = self._vector in axes
+        steps = dims.ceildiv(
+            dims.product(axis.extent for axis in axes), max(self._kernel.parts, 1) * (lanes if across else 1)
+        )
+        is_long = not isinstance(steps, int) or steps > LONGEST_FLOAT32_SUM
+        totals = {store: _Total(frame, store, lanes, is_long) for store in self._kernel.stores if store.combine}
+        for inner in self._loops(frame, axes):
+            for store in self._kernel.stores:
+                if store in totals:
+                    totals[store].add(inner, across)
+                else:
+                    inner.perform(store)
+        for store, total in totals.items():
+            frame.store(store.access, total.result(across))
+
+    def _loops(self, frame: Frame, axes: Sequence[Axis]) -> Iterator[Frame]:
+        """Yields inside the innermost of these loops, once for each copy of it."""
+        if not axes:
+            yield frame
+            return
+        axis = axes[0]
+        start, stop = self._range(frame, axis)
+        if axis is self._vector:
+            for inner in frame.sweep(axis, start, stop, self._lanes, is_heavy(self._kernel)):
+                yield from self._loops(inner, axes[1:])
+        else:
+            with frame.fn.loop(start, stop) as index:
+                yield from self._loops(frame.bind({axis.index: index}), axes[1:])
+
+    def _range(self, frame: Frame, axis: Axis) -> Range:
+        """The steps of `axis` that belong to the current task."""
+        kernel = self._kernel
+        length: Dim
+        if axis is self._vector and _BLOCK_INDEX in frame.symbols:
+            index, length = _BLOCK_INDEX, self._block
+        elif kernel.parts and axis is self._cut_axis:
+            unit = self._lanes if axis is self._vector else 1
+            index, length = PART, dims.ceildiv(axis.extent, kernel.parts * unit) * unit
+        else:
+            return 0, frame.operand(axis.extent)
+        start = (frame.symbols[index] * frame.dim(length)).min(frame.dim(axis.extent))
+        return start, (start + frame.dim(length)).min(frame.dim(axis.extent))
+
+    @functools.cached_property
+    def _cut_axis(self) -> Axis:
+        axes = self._kernel.along(Order.REDUCE)
+        return max(axes, key=lambda axis: min(dims.estimate(axis.extent), self._kernel.parts))
+
+
+class _Total:
+    """The running result of one reduction, in each lane."""
+
+    def __init__(self, frame: Frame, store: Store, lanes: int, is_long: bool) -> None:
+        assert store.combine is not None
+        self._combine = store.combine
+        self._position = store.value
+        self._term = frame.kernel.body[store.value]
+        self._element = Type.of(self._term.dtype)
+        self._widens = is_long and store.combine is Prim.ADD and self._term.dtype == "f4"
+        start = numerics.identity(store.combine, self._term.dtype).item()
+        self._total = Variable(frame.fn.constant(start, (F64 if self._widens else self._element).widen(lanes)))
+
+    def add(self, frame: Frame, across: bool) -> None:
+        total = self._total.value
+        if self._combine is Prim.ADD and self._term.op is Prim.MUL and not self._widens:
+            left, right = (frame.values[k].splat(total.type.lanes) for k in self._term.inputs)
+            result = left.fma(right, total)
+        else:
+            term = frame.values[self._position].to(total.type).splat(total.type.lanes)
+            result = pointwise.combine(self._combine, total, term)
+        mask = frame.lanes.mask
+        if frame.lanes.count < total.type.lanes:  # A tail that goes one element at a time.
+            mask = frame.fn.vector([1] + [0] * (total.type.lanes - 1), BOOL)
+        self._total.value = mask.select(result, total) if across and mask else result
+
+    def result(self, across: bool) -> Value:
+        total = self._total.value
+        while across and total.type.lanes > 1:
+            half = total.type.lanes // 2
+            total = pointwise.combine(self._combine, total.shuffle(range(half)), total.shuffle(range(half, 2 * half)))
+        return total.to(self._element)

@@ -1,0 +1,245 @@
+"""Schedules and writes the kernels that have a product, on register tiles.
+
+A task is a block of rows by one panel of columns. It goes down the depth in blocks, copying the right operand's block
+to contiguous memory where that pays. Each tile of sums lives in registers for a block, and after the last block passes
+through the rest of the kernel on its way out. Rows and depth may each be several axes, so this is also a convolution.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from jitgraph.codegen import pointwise
+from jitgraph.codegen.cpu.costs import body_cost
+from jitgraph.codegen.cpu.frame import Frame, first_lanes, kernel_function
+from jitgraph.codegen.cpu.target import Target
+from jitgraph.codegen.llvm import I64, Module, Type, Value, Variable
+from jitgraph.codegen.loops import Access, Axis, Kernel, Order
+from jitgraph.ir import dims
+from jitgraph.ir.dims import Dim, Symbol
+
+MOST_ROWS = 8  # Each row of a tile keeps its address in a general register.
+PANEL_BYTES = 96 << 10  # A block of the right operand stays well inside any second-level cache.
+SUMS_BYTES = 64 << 10
+ENOUGH_TASKS = 8
+
+_BATCH, _ROW_BLOCK, _PANEL = Symbol("batch"), Symbol("row_block"), Symbol("panel")
+
+
+class Tile(NamedTuple):
+    rows: int
+    vectors: int
+
+
+def choose_tile(rows: int, columns: int, width: int, target: Target) -> Tile:
+    """The tile that covers the result in the fewest cycles, given two loads and two multiplications in each."""
+    spare = target.registers - (1 if target.has_fma else 2)
+    tiles = [Tile(r, v) for r in range(1, MOST_ROWS + 1) for v in range(1, 9) if r * v + v * (r > 1) <= spare]
+
+    def cycles(tile: Tile) -> float:
+        loads = tile.rows + 2 * tile.vectors  # Vectors come from farther away.
+        step = max(tile.rows * tile.vectors, loads, 8) / 2 + loads / 16
+        return -(-rows // tile.rows) * -(-columns // (tile.vectors * width)) * step
+
+    return min(tiles, key=cycles)
+
+
+def _steps(axes: list[Axis]) -> Dim:
+    return dims.product(axis.extent for axis in axes)
+
+
+def _stride(access: Access, axis: Axis) -> Dim:
+    stride = dims.coefficient(access.offset, axis.index)
+    assert stride is not None, "the operands of a product are strided"
+    return stride
+
+
+class ProductSchedule:
+    def __init__(self, kernel: Kernel, target: Target) -> None:
+        assert kernel.product is not None
+        self._kernel = kernel
+        self._target = target
+        self._left, self._right = kernel.product.attr
+        self._element = Type.of(kernel.product.dtype)
+        itemsize = kernel.product.dtype.itemsize
+        self._width = target.vector_bytes // max(itemsize, 4)
+
+        *outer, self._column = kernel.along(Order.PARALLEL)
+        self._batch = [axis for axis in outer if _stride(self._right, axis) != 0]
+        self._rows = [axis for axis in outer if axis not in self._batch]
+        self._depth = kernel.along(Order.DEPTH)
+        rows, depth, columns = _steps(self._rows), _steps(self._depth), self._column.extent
+        self._tile = choose_tile(dims.estimate(rows), dims.estimate(columns), self._width, target)
+        self._panel = self._tile.vectors * self._width
+        self._is_ragged = not isinstance(columns, int) or columns % self._panel != 0
+
+        self._depth_block = _even_block(depth, PANEL_BYTES // (self._panel * itemsize))
+        self._one_pass = isinstance(depth, int) and depth <= self._depth_block
+        self._packs = self._should_pack()
+        panels = dims.ceildiv(columns, self._panel)
+        self._row_block = self._choose_row_block(dims.estimate(_steps(self._batch) * panels), itemsize)
+        extents = {_BATCH: _steps(self._batch), _ROW_BLOCK: dims.ceildiv(rows, self._row_block), _PANEL: panels}
+        self._task_axes = [Axis(index, extent, Order.PARALLEL) for index, extent in extents.items()]
+
+        self.tasks: Dim = _steps(self._task_axes)
+        vectors = _steps(outer) * dims.ceildiv(columns, self._width)
+        self.work: Dim = vectors * (dims.ceildiv(depth, 2) + round(body_cost(kernel)))
+
+    def _should_pack(self) -> bool:
+        if _stride(self._right, self._column) != 1 or (self._is_ragged and not self._can_mask):
+            return True
+        is_compact = dims.estimate(_stride(self._right, self._depth[-1])) <= self._panel
+        return not is_compact and dims.estimate(_steps(self._rows)) > 2 * self._tile.rows
+
+    @property
+    def _can_mask(self) -> bool:
+        return self._target.has_mask_registers or (self._target.vector_bytes == 32 and self._element.bits >= 32)
+
+    def _choose_row_block(self, other_tasks: int, itemsize: int) -> int:
+        """As many rows as fit, to pay for packing, but few enough to give the threads a choice of tasks."""
+        rows = _steps(self._rows)
+        tiles = -(-dims.estimate(rows) // self._tile.rows)
+        most = SUMS_BYTES // (self._panel * itemsize * self._tile.rows)
+        shared = max(-(-tiles * other_tasks // ENOUGH_TASKS), 8 if self._packs else 1)
+        return self._tile.rows * _even_block(dims.ceildiv(rows, self._tile.rows), min(most, shared))
+
+    def write(self) -> Module:
+        fn = kernel_function(self._target)
+        frame = Frame(fn, self._kernel, self._target)
+        self._sums = fn.allocate(self._element, (self._tile.rows if self._one_pass else self._row_block) * self._panel)
+        self._packed = fn.allocate(self._element, (self._depth_block + self._width) * self._panel * self._packs)
+        rows, depth = frame.dim(_steps(self._rows)), frame.operand(_steps(self._depth))
+        with fn.loop(*fn.parameters[1:]) as task:
+            indices = frame.unflatten(task, self._task_axes)
+            frame = frame.bind(frame.unflatten(indices[_BATCH], self._batch))
+            column, first_row = indices[_PANEL] * self._panel, indices[_ROW_BLOCK] * self._row_block
+            # Even a depth of nothing takes one pass, which stores zeros.
+            with fn.loop(0, depth if isinstance(depth, int) else depth.max(1), self._depth_block) as top:
+                bottom = (top + self._depth_block).min(depth)
+                if self._packs:
+                    self._pack(frame, column, top, bottom)
+                with fn.loop(first_row, (first_row + self._row_block).min(rows), self._tile.rows) as row:
+                    sums = (
+                        self._sums if self._one_pass else self._sums.at((row - first_row) * self._panel, self._element)
+                    )
+                    self._multiply(frame, row, column, top, bottom, sums)
+                    with fn.when(bottom.eq(depth)):
+                        self._finish(frame, row, (row + self._tile.rows).min(rows), column, sums)
+        return fn.module
+
+    def _offset(self, frame: Frame, access: Access, indices: dict[Symbol, Value]) -> Value:
+        """The part of an operand's offset that these indices contribute."""
+        part = dims.partition(access.offset, frozenset(indices))[0]
+        return pointwise.dim_value(frame.fn, part, frame.symbols | indices)
+
+    def _origin(self, frame: Frame, access: Access, indices: dict[Symbol, Value]) -> Value:
+        batch = {axis.index: frame.symbols[axis.index] for axis in self._batch}
+        return frame.pointers[access.pointer].at(self._offset(frame, access, batch | indices), self._element)
+
+    @contextmanager
+    def _runs(self, frame: Frame, top: Value, bottom: Value) -> Iterator[tuple[Value, Value, dict[Symbol, Value]]]:
+        """Cuts a block of depth where its innermost axis wraps. Yields each run's start, length and first indices."""
+        innermost = self._depth[-1]
+        if len(self._depth) == 1:
+            yield top, bottom - top, {innermost.index: top}
+            return
+        position = Variable(top)
+        with frame.fn.forever() as done:
+            start = position.value
+            frame.fn.jump_unless(start < bottom, done)
+            indices = frame.unflatten(start, self._depth)
+            length = (frame.dim(innermost.extent) - indices[innermost.index]).min(bottom - start)
+            yield start, length, indices
+            position.value = start + length
+
+    def _masks(self, frame: Frame, column: Value) -> list[Value | None]:
+        """For each vector of the panel, which of its columns exist."""
+        left = frame.dim(self._column.extent) - column
+        offsets = range(0, self._panel, self._width)
+        return [first_lanes(left - k, self._width, frame.fn) if self._is_ragged else None for k in offsets]
+
+    def _pack(self, frame: Frame, column: Value, top: Value, bottom: Value) -> None:
+        fn, element, width = frame.fn, self._element, self._width
+        across, down = _stride(self._right, self._column), _stride(self._right, self._depth[-1])
+        with self._runs(frame, top, bottom) as (start, length, indices):
+            source = self._origin(frame, self._right, indices | {self._column.index: column})
+            packed = self._packed.at((start - top) * self._panel, element)
+            if across != 1 and down == 1 and self._can_mask:
+                self._pack_transposed(frame, source, packed, length, frame.dim(self._column.extent) - column)
+                return
+            masks = self._masks(frame, column)
+            with fn.loop(0, length) as k:
+                for v, mask in enumerate(masks):
+                    lanes = v * width if across == 1 else fn.vector(range(v * width, (v + 1) * width), I64)
+                    vector = source.at(k * frame.dim(down) + lanes * frame.dim(across), element)
+                    packed.at(k * self._panel + v * width, element).store(vector.load(element.widen(width), mask))
+
+    def _pack_transposed(self, frame: Frame, source: Value, packed: Value, length: Value, columns: Value) -> None:
+        """Turns square blocks over in registers: interleaving the halves log2(width) times transposes."""
+        fn, element, width = frame.fn, self._element, self._width
+        across = frame.dim(_stride(self._right, self._column))
+        interleave = [k // 2 + width * (k % 2) for k in range(2 * width)]
+        with fn.loop(0, self._panel, width) as first, fn.loop(0, length, width) as k:
+            mask = first_lanes(length - k, width, fn)
+            starts = [source.at((first + j).min(columns - 1) * across + k, element) for j in range(width)]
+            block = [start.load(element.widen(width), mask) for start in starts]
+            for _ in range(width.bit_length() - 1):
+                pairs = zip(block[: width // 2], block[width // 2 :])
+                block = [a.shuffle(half, b) for a, b in pairs for half in (interleave[:width], interleave[width:])]
+            for j, vector in enumerate(block):
+                packed.at((k + j) * self._panel + first, element).store(vector)
+
+    def _multiply(self, frame: Frame, row: Value, column: Value, top: Value, bottom: Value, sums: Value) -> None:
+        fn, element, width = frame.fn, self._element, self._width
+        vector = element.widen(width)
+        # Rows past the end repeat the last one. That wastes less than code for a smaller tile would cost.
+        last = frame.dim(_steps(self._rows)) - 1
+        rows = [frame.unflatten((row + r).min(last), self._rows) for r in range(self._tile.rows)]
+        lefts = [self._origin(frame, self._left, indices) for indices in rows]
+        places = list(itertools.product(range(self._tile.rows), range(self._tile.vectors)))
+        homes = [sums.at(r * self._panel + v * width, element) for r, v in places]
+        totals = [Variable(fn.constant(0, vector)) for _ in places]
+        if not self._one_pass:
+            with fn.when(top > 0):
+                for total, home in zip(totals, homes):
+                    total.value = home.load(vector)
+        masks = [None] * self._tile.vectors if self._packs else self._masks(frame, column)
+        with self._runs(frame, top, bottom) as (start, length, indices):
+            offset = self._offset(frame, self._left, indices)
+            if self._packs:
+                right, down = self._packed.at((start - top) * self._panel, element), fn.value(self._panel)
+            else:
+                right = self._origin(frame, self._right, indices | {self._column.index: column})
+                down = frame.dim(_stride(self._right, self._depth[-1]))
+            along = frame.dim(_stride(self._left, self._depth[-1]))
+            with fn.loop(0, length) as k:
+                line = right.at(k * down, element)
+                factors = [line.at(v * width, element).load(vector, mask) for v, mask in enumerate(masks)]
+                for r, left in enumerate(lefts):
+                    scalar = left.at(offset + k * along, element).load(element).splat(width)
+                    for total, factor in zip(totals[r * self._tile.vectors :], factors):
+                        total.value = scalar.fma(factor, total.value)
+        for total, home in zip(totals, homes):
+            home.store(total.value)
+
+    def _finish(self, frame: Frame, first: Value, last: Value, column: Value, sums: Value) -> None:
+        kernel = self._kernel
+        end = (column + self._panel).min(frame.dim(self._column.extent))
+        with frame.fn.loop(first, last) as row:
+            line = sums.at((row - first) * self._panel - column, self._element)
+            outer = frame.bind(frame.unflatten(row, self._rows))
+            for inner in outer.sweep(self._column, column, end, self._width, heavy=True):
+                address = line.at(inner.symbols[self._column.index], self._element)
+                inner.provide(kernel.body.index(kernel.product), address.load(self._element.widen(inner.lanes.count)))
+                for store in kernel.stores:
+                    inner.perform(store)
+
+
+def _even_block(extent: Dim, most: int) -> int:
+    """The size of the fewest equal blocks, none above `most`, that cover `extent`."""
+    if not isinstance(extent, int):
+        return most
+    return -(-extent // -(-extent // most))

@@ -1,0 +1,71 @@
+"""A compiled program, and the functions that run it on one session's variables."""
+
+from __future__ import annotations
+
+import ctypes
+import itertools
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, Protocol
+
+import numpy as np
+
+from jitgraph.codegen.cpu import entry, pool, target
+from jitgraph.codegen.cpu.commands import WORK_BETWEEN_POLLS, Commands, Event
+from jitgraph.codegen.cpu.driver import Slot
+from jitgraph.codegen.workspace import Workspace
+from jitgraph.ir.program import Interface, Program
+
+
+class Observer(Protocol):
+    """Hears from a run in progress. Whatever it raises ends the run. `source` is that of a node, or -1."""
+
+    def failed(self, source: int, message: str) -> Exception: ...
+
+    def out_of_memory(self) -> Exception: ...
+
+    def still_running(self, source: int) -> None: ...
+
+
+class Executable:
+    def __init__(self, program: Program, interface: Interface) -> None:
+        cpu = target.host()
+        commands = Commands(program, interface, cpu)
+        self.generated, self.loaded = commands.counts["generated"], commands.counts["loaded"]
+        self._runtime = entry.runtime(cpu)
+        self._table = commands.table(self._runtime.commands)
+        self._events = commands.events
+        self._kept = commands.kept
+
+    def bind(
+        self, variables: Sequence[np.ndarray], layout: Sequence[int | None], workspace: Workspace, observer: Observer
+    ) -> Callable[..., Any]:
+        """A function from the feeds to a list with, at each place of `layout`, the fetch of that number or None.
+
+        It returns None, having done nothing, if the feeds are not contiguous arrays of the types and shapes it serves.
+        """
+
+        def hear(number: int, operands: int) -> None:
+            if number == entry.OUT_OF_MEMORY:
+                raise observer.out_of_memory()
+            event = self._events[number]
+            if event.describe is not None:
+                raise observer.failed(event.source, event.describe(*_evidence(event, operands)))
+            observer.still_running(event.source)
+
+        frame = np.zeros(self._table.slots, np.int64)
+        frame[Slot.THREADS], frame[Slot.POOL] = workspace.threads, pool.pool_address()
+        frame[Slot.SPARE_ARENA], frame[Slot.NUMPY] = workspace.spare_arena.ctypes.data, self._runtime.numpy_table
+        frame[Slot.CALLBACK], frame[Slot.BUDGET] = id(hear), WORK_BETWEEN_POLLS
+        frame[self._table.first_variable :][: len(variables)] = [array.ctypes.data for array in variables]
+        return self._runtime.builtin(self._table, layout, frame, keep=(self, hear, tuple(variables), workspace))
+
+
+def _evidence(event: Event, operands: int) -> list[np.ndarray]:
+    """Copies of the arrays whose addresses and sizes the run left at `operands`."""
+    words = (ctypes.c_int64.from_address(operands + 8 * k).value for k in itertools.count())
+    arrays = []
+    for dtype, rank in event.evidence:
+        address, *shape = itertools.islice(words, 1 + rank)
+        arrays.append(np.frombuffer(ctypes.string_at(address, math.prod(shape) * dtype.itemsize), dtype).reshape(shape))
+    return arrays

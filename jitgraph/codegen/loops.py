@@ -1,0 +1,110 @@
+"""Kernels as loop nests: what a fusion computes for one element, with every index spelt out.
+
+A kernel has no names, addresses or weights, so equal kernels share their code. It does not say how its loops are
+ordered, tiled or shared between threads; each target decides that.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from enum import Enum
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from jitgraph.ir.dims import Dim, Symbol
+from jitgraph.ir.primitives import Prim
+from jitgraph.ir.printer import type_text
+
+
+class Order(Enum):
+    PARALLEL = "parallel"
+    SERIAL = "serial"  # Two of its steps may store to one address.
+    REDUCE = "reduce"
+    DEPTH = "depth"  # Only the product ranges over it.
+
+
+class Axis(NamedTuple):
+    index: Symbol
+    extent: Dim
+    order: Order
+
+
+class Access(NamedTuple):
+    pointer: int
+    offset: Dim  # In elements.
+
+    def __repr__(self) -> str:
+        return f"p{self.pointer}[{self.offset}]"
+
+
+class Source(Enum):
+    """The instructions that are not pointwise primitives."""
+
+    LOAD = "load"  # attr: Access
+    INDEX = "index"  # attr: Dim
+    LITERAL = "literal"  # attr: an integer
+    UNIFORM = "uniform"  # attr: its number. Float constants are arguments, so that kernels differ less.
+    CLAMP = "clamp"  # attr: the limit. Offsets may use the result, as `result_symbol`.
+    PRODUCT = "product"  # attr: two Accesses, multiplied and summed over the depth axes
+
+
+class Instruction(NamedTuple):
+    op: Prim | Source
+    dtype: np.dtype
+    inputs: tuple[int, ...] = ()  # Positions in the body.
+    attr: Any = None
+
+
+class Store(NamedTuple):
+    access: Access
+    value: int
+    combine: Prim | None = None  # With the other steps of the reduce axes or, if it `updates`, with what is there.
+    updates: bool = False
+    guard: int | None = None
+
+
+PART = Symbol("part")  # Which part of a reduction that is cut into parts.
+
+
+def result_symbol(position: int) -> Symbol:
+    return Symbol(f"v{position}")
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """Its arguments are its pointers, then its sizes, then its uniforms, in a word each."""
+
+    pointers: int
+    sizes: tuple[tuple[Symbol, int], ...]  # Each with its order of magnitude, which guides the schedule.
+    axes: tuple[Axis, ...]
+    body: tuple[Instruction, ...]
+    stores: tuple[Store, ...]
+    parts: int = 0
+
+    @property
+    def product(self) -> Instruction | None:
+        return next((instruction for instruction in self.body if instruction.op is Source.PRODUCT), None)
+
+    def along(self, *orders: Order) -> list[Axis]:
+        return [axis for axis in self.axes if axis.order in orders]
+
+    def __str__(self) -> str:
+        lines = [f"{self.pointers} pointers" + "".join(f", {size.text} ~ {about}" for size, about in self.sizes)]
+        lines += [f"for {PART.text} < {self.parts}"] * bool(self.parts)
+        lines += [f"{axis.order.value} {axis.index.text} < {axis.extent}" for axis in self.axes]
+        for position, (op, dtype, inputs, attr) in enumerate(self.body):
+            operands = [f"v{k}" for k in inputs] + [str(attr)] * (attr is not None)
+            lines.append(f"  v{position}: {type_text(dtype, ())[:-2]} = {op.name.lower()} {', '.join(operands)}")
+        for access, value, combine, updates, guard in self.stores:
+            how = f"{'update' if updates else 'reduce'} by {combine.name.lower()}" if combine else "="
+            lines.append(f"  {access} {how} v{value}" + ("" if guard is None else f" if v{guard}"))
+        return "\n".join(lines)
+
+
+@dataclass(frozen=True)
+class Philox:
+    """Its arguments: the result, the key, the counter's high and low halves, then the rows and the counter's step."""
+
+    def __str__(self) -> str:
+        return "philox"

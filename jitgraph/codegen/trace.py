@@ -1,0 +1,235 @@
+"""From a fusion to a kernel, by composing index maps.
+
+Each value is traced at a flat position in its own shape, so a reshape is no work at all, and a view turns one position
+into another. Loops that all accesses walk contiguously are then merged.
+"""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable
+from typing import NamedTuple
+
+from jitgraph.codegen.loops import PART, Access, Axis, Instruction, Kernel, Order, Source, Store, result_symbol
+from jitgraph.ir import dims
+from jitgraph.ir.dims import Dim, Shape, Symbol
+from jitgraph.ir.primitives import INDEX_MAPS, POINTWISE, Prim
+from jitgraph.ir.program import BOOL, INDEX, Fusion, Node
+
+_LONG = 256  # Schedules are alike from this extent up, so such kernels can share code.
+
+
+class Call(NamedTuple):
+    """A kernel and its arguments."""
+
+    kernel: Kernel
+    pointers: list[tuple[Node, Dim]]  # A stored value, and an offset into it in bytes.
+    sizes: list[Dim]
+    uniforms: list[int]  # As bits.
+
+
+def trace(fusion: Fusion) -> Call:
+    return _Tracer(fusion).finish()
+
+
+def _flatten(index: Shape, shape: Shape) -> Dim:
+    position: Dim = 0
+    for coordinate, size in zip(index, shape):
+        position = position * size + coordinate
+    return position
+
+
+def _unflatten(position: Dim, shape: Shape) -> Shape:
+    index = []
+    for size in reversed(shape[1:]):
+        outer = dims.floordiv(position, size)
+        index.append(position - outer * size)
+        position = outer
+    return (position, *reversed(index))[: len(shape)]
+
+
+def _finest_domain(fusion: Fusion) -> Shape:
+    """The domain, split where a view beneath a reshape would otherwise need divisions."""
+    domain = fusion.domain
+    has_product = any(member.prim is Prim.DOT for member in fusion.members)
+    for x in (x for member in fusion.members for x in member.inputs if x.prim is Prim.RESHAPE):
+        if x.inputs[0].prim is Prim.VIEW:
+            finer = dims.refine(domain, tuple(size for size in x.inputs[0].shape if size != 1))
+            if finer is not None and not (has_product and finer[-1] != domain[-1]):
+                domain = finer
+    return domain
+
+
+class _Tracer:
+    def __init__(self, fusion: Fusion) -> None:
+        self._fusion = fusion
+        self._axes: list[Axis] = []
+        self._body: dict[Instruction, int] = {}
+        self._members: dict[Node, int] = {}
+        self._pointers: dict[tuple[Node, Dim], int] = {}
+        self._uniforms: dict[Node, int] = {}
+        self._moving = frozenset([PART])  # The symbols that change while the kernel runs.
+        self._parts = 0
+        domain = _finest_domain(fusion)
+        self._position = _flatten(self._new_axes(domain, Order.PARALLEL), domain)
+        self._stores = [self._store(node) for node in fusion.outputs]
+
+    def _new_axes(self, shape: Shape, order: Order) -> Shape:
+        index: list[Dim] = []
+        for extent in shape:
+            symbol = Symbol(f"x{len(self._axes)}", limit=extent)
+            index.append(0 if extent == 1 else dims.as_dim(symbol))
+            if extent != 1:
+                self._axes.append(Axis(symbol, extent, order))
+                self._moving |= {symbol}
+        return tuple(index)
+
+    def _reorder(self, position: Dim, order: Order) -> None:
+        """Gives `order` to the axes that move `position`."""
+        moving = dims.symbols_of(position)
+        self._axes = [axis._replace(order=order) if axis.index in moving else axis for axis in self._axes]
+
+    def _add(self, *instruction: object) -> int:
+        return self._body.setdefault(Instruction(*instruction), len(self._body))  # type: ignore[arg-type]
+
+    def _access(self, root: Node, position: Dim) -> Access:
+        moving, fixed = dims.partition(position, self._moving)
+        return Access(self._pointers.setdefault((root, fixed * root.dtype.itemsize), len(self._pointers)), moving)
+
+    def _locate(self, x: Node, position: Dim) -> tuple[Node, Dim]:
+        while x.prim in INDEX_MAPS:
+            if x.prim is Prim.VIEW:
+                position = _flatten(x.attr(_unflatten(position, x.shape)), x.inputs[0].shape)
+            x = x.inputs[0]
+        return x, position
+
+    def _value(self, x: Node, position: Dim) -> int:
+        x, position = self._locate(x, position)
+        if x.kernel is self._fusion:
+            if x not in self._members:  # Fusion has seen to it that every use is at this position.
+                self._members[x] = self._compute(x, position)
+            return self._members[x]
+        if x.prim is Prim.CONSTANT and x.size == 1:
+            if x.dtype.kind == "f" and x.attr.tobytes().strip(b"\0"):
+                return self._add(Source.UNIFORM, x.dtype, (), self._uniforms.setdefault(x, len(self._uniforms)))
+            return self._add(Source.LITERAL, x.dtype, (), int(x.attr.item()))
+        if x.prim is Prim.IOTA or x.prim is Prim.DIM:
+            return self._add(Source.INDEX, x.dtype, (), position if x.prim is Prim.IOTA else x.attr)
+        return self._add(Source.LOAD, x.dtype, (), self._access(x, position))
+
+    def _compute(self, node: Node, position: Dim) -> int:
+        if node.prim in POINTWISE:
+            inputs = tuple(self._value(x, position) for x in node.inputs)
+            return inputs[0] if node.prim is Prim.COPY else self._add(node.prim, node.dtype, inputs)
+        index = _unflatten(position, node.shape)
+        if node.prim is Prim.GATHER:
+            (table, indices), axis = node.inputs, node.attr
+            end = axis + indices.ndim
+            row = self._clamp(self._value(indices, _flatten(index[axis:end], indices.shape)), table.shape[axis])[1]
+            return self._value(table, _flatten(index[:axis] + (row,) + index[end:], table.shape))
+        left, right = node.inputs
+        batch = node.attr.batch
+        depth = self._new_axes(right.shape[batch:-1], Order.DEPTH)
+        factors = (left, index[:-1] + depth), (right, index[:batch] + depth + index[-1:])
+        accesses = tuple(self._access(*self._locate(x, _flatten(at, x.shape))) for x, at in factors)
+        return self._add(Source.PRODUCT, node.dtype, (), accesses)
+
+    def _clamp(self, index: int, limit: Dim) -> tuple[int, Dim]:
+        clamped = self._add(Source.CLAMP, INDEX, (index,), limit)
+        symbol = Symbol(result_symbol(clamped).text, limit=limit)
+        self._moving |= {symbol}
+        return clamped, dims.as_dim(symbol)
+
+    def _store(self, node: Node) -> Store:
+        position = self._position
+        if node.prim not in (Prim.REDUCE, Prim.INSERT, Prim.SCATTER):
+            return Store(self._access(node, position), self._value(node, position))
+        value = self._value(node.inputs[-1], position)
+        index = _unflatten(position, node.extent)
+        if node.prim is Prim.INSERT:
+            return Store(self._access(node, _flatten(node.attr(index), node.shape)), value)
+        if node.prim is Prim.REDUCE:
+            combine, axes, self._parts = node.attr
+            self._reorder(dims.total(index[axis] for axis in axes), Order.REDUCE)
+            kept = (dims.as_dim(PART),) * bool(self._parts) + tuple(x for k, x in enumerate(index) if k not in axes)
+            return Store(self._access(node, _flatten(kept, node.shape)), value, combine)
+        rows = node.inputs[1]
+        where = _flatten(index[: rows.ndim], rows.shape)
+        self._reorder(where, Order.SERIAL)
+        wanted = self._add(Prim.CAST, INDEX, (self._value(rows, where),))
+        clamped, row = self._clamp(wanted, node.shape[0])
+        exists = self._add(Prim.LT, BOOL, (clamped, self._add(Source.INDEX, INDEX, (), node.shape[0])))
+        guard = self._add(Prim.AND, BOOL, (self._add(Prim.EQ, BOOL, (wanted, clamped)), exists))
+        access = self._access(node, _flatten((row,) + index[rows.ndim :], node.shape))
+        return Store(access, value, node.attr, updates=True, guard=guard)
+
+    def finish(self) -> Call:
+        """Merges loops, and names every symbol by its place, so that equal work gives equal kernels."""
+        used: list[Dim] = []
+        self._map_dims(lambda dim: used.append(dim) or dim)  # type: ignore[func-returns-value]
+        axes, merged = self._merge_axes(used)
+        names: dict[Symbol, Dim] = dict.fromkeys(merged, 0)
+        names |= {axis.index: dims.as_dim(Symbol(f"i{k}")) for k, axis in enumerate(axes)}
+
+        sizes: dict[Dim, Symbol] = {}
+        magnitudes = []
+
+        def parameter(size: Dim) -> Dim:
+            if size not in sizes:
+                magnitudes.append(min(1 << max(dims.estimate(size), 1).bit_length() - 1, _LONG))
+                sizes[size] = Symbol(f"d{len(sizes)}", min(dims.bounds(size)[0], 0), hint=magnitudes[-1])
+            return dims.as_dim(sizes[size])
+
+        extents = [axis.extent if isinstance(axis.extent, int) else parameter(axis.extent) for axis in axes]
+        if (
+            axes
+            and axes[0].order is Order.PARALLEL
+            and dims.estimate(axes[0].extent) >= _LONG
+            and not self._has_product
+        ):
+            extents[0] = parameter(axes[0].extent)
+        for symbol in (s for dim in used for s in sorted(dims.symbols_of(dim) - self._moving, key=lambda s: s.text)):
+            names[symbol] = parameter(dims.as_dim(symbol))
+        body, stores = self._map_dims(lambda dim: dims.substitute(dim, names))
+        loops = tuple(Axis(Symbol(f"i{k}"), extent, axis.order) for k, (axis, extent) in enumerate(zip(axes, extents)))
+        kernel = Kernel(len(self._pointers), tuple(zip(sizes.values(), magnitudes)), loops, body, stores, self._parts)
+        bits = [int.from_bytes(x.attr.tobytes(), "little", signed=True) for x in self._uniforms]
+        return Call(kernel, list(self._pointers), list(sizes), bits)
+
+    @property
+    def _has_product(self) -> bool:
+        return any(instruction.op is Source.PRODUCT for instruction in self._body)
+
+    def _merge_axes(self, used: list[Dim]) -> tuple[list[Axis], list[Symbol]]:
+        """The axes that remain, and the indices of those that were absorbed by the next one in."""
+        axes, merged = self._axes[:1], []
+        positions = set(used)
+        for outer, inner in itertools.pairwise(self._axes):
+            slopes = [(dims.coefficient(dim, outer.index), dims.coefficient(dim, inner.index)) for dim in positions]
+            contiguous = all(b is not None and a == b * inner.extent for a, b in slopes)
+            is_column = self._has_product and inner.index == self._axes[self._column].index
+            if contiguous and outer.order is inner.order and not is_column:
+                merged.append(outer.index)
+                inner = inner._replace(extent=axes.pop().extent * inner.extent)
+            axes.append(inner)
+        return axes, merged
+
+    @property
+    def _column(self) -> int:
+        return sum(axis.order is Order.PARALLEL for axis in self._axes) - 1
+
+    def _map_dims(self, change: Callable[[Dim], Dim]) -> tuple[tuple[Instruction, ...], tuple[Store, ...]]:
+        def moved(access: Access) -> Access:
+            return Access(access.pointer, change(access.offset))
+
+        def changed(instruction: Instruction) -> Instruction:
+            match instruction.op:
+                case Source.LOAD:
+                    return instruction._replace(attr=moved(instruction.attr))
+                case Source.PRODUCT:
+                    return instruction._replace(attr=tuple(map(moved, instruction.attr)))
+                case Source.INDEX | Source.CLAMP:
+                    return instruction._replace(attr=change(instruction.attr))
+            return instruction
+
+        return tuple(map(changed, self._body)), tuple(s._replace(access=moved(s.access)) for s in self._stores)

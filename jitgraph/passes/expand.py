@@ -1,0 +1,46 @@
+"""Breaks up the primitives that are not one parallel loop nest.
+
+A concatenation becomes an insert for each piece, so that each piece's producer writes straight into the result. A big
+reduction with few results gets a first stage of partial results for threads to share. How it is cut depends on the
+shapes alone, so the number of threads never changes a sum.
+"""
+
+from jitgraph.ir import dims
+from jitgraph.ir.builder import Builder
+from jitgraph.ir.primitives import Prim, Reduction
+from jitgraph.ir.program import Node, Program
+from jitgraph.passes.rewrite import rewrite
+
+BIG_REDUCTION = 1 << 15
+FEW_RESULTS = 256
+PARTS = 16
+
+
+def expand(program: Program) -> Program:
+    return rewrite(program, _expand)
+
+
+def _expand(b: Builder, node: Node) -> Node | None:
+    if node.prim is Prim.CONCAT:
+        return _insert_pieces(b, node)
+    return _reduce_in_parts(b, node) if node.prim is Prim.REDUCE else None
+
+
+def _insert_pieces(b: Builder, node: Node) -> Node:
+    room = b.emit(Prim.EMPTY, (), None, node.dtype, node.shape)
+    starts: list[dims.Dim] = [0] * node.ndim
+    inserts = []
+    for piece in node.inputs:
+        inserts.append(b.insert(room, piece, starts))
+        starts[node.attr] += piece.shape[node.attr]
+    return b.emit(Prim.JOIN, inserts, None, node.dtype, node.shape)
+
+
+def _reduce_in_parts(b: Builder, node: Node) -> Node | None:
+    x, (combine, axes, _) = node.inputs[0], node.attr
+    results, elements = dims.estimate(node.size), dims.estimate(x.size)
+    results_are_outermost = node.ndim > 0 and axes[0] > 0 and dims.estimate(x.shape[0]) >= PARTS
+    if elements < BIG_REDUCTION or results >= FEW_RESULTS or results_are_outermost:
+        return None
+    partial = b.emit(Prim.REDUCE, (x,), Reduction(combine, axes, PARTS), node.dtype, (PARTS,) + node.shape)
+    return b.reduce(combine, partial, [0])

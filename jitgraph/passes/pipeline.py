@@ -1,0 +1,37 @@
+"""The passes, in the order in which they run. Memory is planned for the program that comes out."""
+
+from collections.abc import Callable, Iterator
+
+from jitgraph.ir.program import Program
+from jitgraph.passes.expand import expand
+from jitgraph.passes.fold import fold
+from jitgraph.passes.fuse import fuse
+from jitgraph.passes.materialise import materialise
+from jitgraph.passes.prune import prune
+from jitgraph.passes.share import share
+from jitgraph.passes.simplify import simplify
+
+PASSES: list[Callable[[Program], Program]] = [
+    share,  # First, so that a value written and read back can be folded.
+    fold,
+    simplify,
+    share,
+    prune,
+    expand,
+    materialise,
+    prune,
+    fuse,
+]
+
+
+def stages(program: Program) -> Iterator[tuple[str, Program]]:
+    """Each pass's name, and the program after it."""
+    for transform in PASSES:
+        program = transform(program)
+        yield transform.__name__, program
+
+
+def optimise(program: Program) -> Program:
+    for transform in PASSES:
+        program = transform(program)
+    return program

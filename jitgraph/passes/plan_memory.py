@@ -1,0 +1,182 @@
+"""Gives every stored value a buffer, reusing memory and working in place wherever nothing can tell.
+
+A value that is written to a cell is computed in that cell if the old content is dead by then. So an optimiser updates
+its variable in place, a loop its state, and a result lands in the array that the caller gets. Where this fails, the
+buffers of a write or an update differ, and that means a copy.
+"""
+
+from __future__ import annotations
+
+import bisect
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from jitgraph.ir import dims
+from jitgraph.ir.dims import Dim
+from jitgraph.ir.primitives import REGIONS, UPDATES, Prim
+from jitgraph.ir.program import Block, Cell, Fusion, Node, Program, Role, cells_used, operands, steps
+
+
+@dataclass(eq=False)
+class Buffer:
+    nbytes: Dim
+    cell: Cell | None = None
+    constant: np.ndarray | None = None
+    tenants: set[Node] = field(default_factory=set)  # While planning: the live values that it holds.
+
+    @property
+    def is_late(self) -> bool:
+        """Whether its size is unknown when the run starts."""
+        return dims.hint(self.nbytes) is None
+
+
+class MemoryPlan:
+    def __init__(self) -> None:
+        self.values: dict[Node, Buffer] = {}
+        self.cells: dict[Cell, Buffer] = {}
+
+    def of_value(self, node: Node) -> Buffer:
+        root = node.root
+        if root.prim is Prim.CONSTANT and root not in self.values:
+            self.values[root] = Buffer(root.nbytes, constant=root.attr)
+        return self.values[root]
+
+    def of_cell(self, cell: Cell) -> Buffer:
+        if cell not in self.cells:
+            self.cells[cell] = Buffer(dims.product(cell.shape) * cell.dtype.itemsize, cell)
+        return self.cells[cell]
+
+
+def plan_memory(program: Program) -> MemoryPlan:
+    plan = MemoryPlan()
+    _BlockPlanner(program.body, plan, _Pool()).run()
+    return plan
+
+
+class _Pool:
+    """The temporary buffers that are free. The one freed last goes first, since it is still in the cache."""
+
+    def __init__(self) -> None:
+        self._free: dict[Dim, list[Buffer]] = {}
+
+    def take(self, nbytes: Dim) -> Buffer:
+        size = nbytes
+        if nbytes not in self._free and isinstance(nbytes, int):
+            fitting = [other for other in self._free if isinstance(other, int) and nbytes // 2 < other < 8 * nbytes]
+            size = min(fitting, key=lambda other: (other < nbytes, abs(other - nbytes)), default=nbytes)
+        if size not in self._free:
+            return Buffer(nbytes)
+        buffer = self._free[size].pop()
+        if not self._free[size]:
+            del self._free[size]
+        buffer.nbytes = dims.maximum(size, nbytes)
+        return buffer
+
+    def give(self, buffer: Buffer) -> None:
+        if buffer.cell is None:
+            self._free.setdefault(buffer.nbytes, []).append(buffer)
+
+
+class _BlockPlanner:
+    def __init__(self, block: Block, plan: MemoryPlan, pool: _Pool) -> None:
+        self._plan = plan
+        self._pool = pool
+        self._steps = steps(block)
+        self._joined = {insert for node in block if node.prim is Prim.JOIN for insert in node.inputs}
+        self._last_use: dict[Node, int] = {}  # Only of the values that this block defines.
+        self._accesses: dict[Cell, list[int]] = defaultdict(list)
+        self._writes: dict[Cell, list[int]] = defaultdict(list)
+        self._exits: list[int] = []  # Where the run may end early.
+        for time, step in enumerate(self._steps):
+            self._survey(time, step)
+        self._destinations = self._find_destinations()
+
+    def _survey(self, time: int, step: Node | Fusion) -> None:
+        self._last_use.update({x: time for x in _reads(step) if x in self._last_use})
+        self._last_use.update(dict.fromkeys(_defines(step), time))
+        if isinstance(step, Node):
+            written = cells_used(step, Prim.WRITE)
+            for cell in written:
+                self._writes[cell].append(time)
+            for cell in written | cells_used(step, Prim.READ):
+                self._accesses[cell].append(time)
+            if step.prim in REGIONS or step.prim in (Prim.CHECK, Prim.REQUIRE):
+                self._exits.append(time)
+
+    def _find_destinations(self) -> dict[Node, tuple[Cell, int]]:
+        """The cell that each value ends up in, perhaps after some updates, and when."""
+        destinations: dict[Node, tuple[Cell, int]] = {}
+        for time, step in reversed(list(enumerate(self._steps))):
+            if isinstance(step, Node) and step.prim is Prim.WRITE:
+                value = step.inputs[0].root
+                outlived = self._last_use.get(value, math.inf) >= _next(self._writes[step.attr], time)
+                if not outlived:
+                    destinations[value] = step.attr, time
+            for node in _defines(step):
+                if node in destinations and (node.prim in UPDATES or node.prim is Prim.JOIN):
+                    base = node.inputs[0].root
+                    if base.prim is Prim.EMPTY or self._last_use.get(base) == time:
+                        destinations[base] = destinations[node]
+        return destinations
+
+    def run(self) -> None:
+        for time, step in enumerate(self._steps):
+            for node in _defines(step):
+                self._plan.values[node] = buffer = self._choose(node, time)
+                buffer.tenants.add(node)
+            for block in step.blocks if isinstance(step, Node) else ():
+                _BlockPlanner(block, self._plan, self._pool).run()
+            for node in dict.fromkeys([*_reads(step), *_defines(step)]):
+                if self._last_use.get(node) == time:
+                    buffer = self._plan.values[node]
+                    buffer.tenants.remove(node)
+                    if not buffer.tenants:
+                        self._pool.give(buffer)
+
+    def _choose(self, node: Node, time: int) -> Buffer:
+        if node.prim is Prim.READ:
+            return self._plan.of_cell(node.attr)
+        if node.prim is Prim.JOIN or node in self._joined:
+            return self._plan.of_value(node.inputs[0])
+        replaceable = [x for x in _may_overwrite(node) if self._last_use.get(x) == time]
+        if node in self._destinations:
+            cell, written = self._destinations[node]
+            buffer = self._plan.of_cell(cell)
+            untouched = _next(self._accesses[cell], time) == written
+            certain = cell.role is not Role.VARIABLE or _next(self._exits, time) > written
+            if untouched and certain and buffer.tenants.issubset(replaceable):
+                return buffer
+        for buffer in map(self._plan.of_value, replaceable):
+            if buffer.cell is None and buffer.tenants.issubset(replaceable):
+                return buffer
+        return self._pool.take(node.nbytes)
+
+
+def _next(times: list[int], time: int) -> float:
+    position = bisect.bisect_right(times, time)
+    return times[position] if position < len(times) else math.inf
+
+
+def _reads(step: Node | Fusion) -> list[Node]:
+    if isinstance(step, Fusion):
+        return [*step.operands, *(node.inputs[0].root for node in step.members if node.prim in UPDATES)]
+    return [x.root for x in operands(step)]
+
+
+def _defines(step: Node | Fusion) -> list[Node]:
+    if isinstance(step, Fusion):
+        return step.outputs
+    return [step] if step.prim in (Prim.READ, Prim.EMPTY, Prim.JOIN, Prim.PHILOX) else []
+
+
+def _may_overwrite(node: Node) -> list[Node]:
+    """The operands whose every element is read before the same element of `node` is stored."""
+    if node.kernel is None or node.prim is Prim.REDUCE:
+        return []
+    if node.prim in UPDATES:
+        base = node.inputs[0].root
+        return [] if base in node.kernel.operands else [base]
+    return [x for x, aligned in node.kernel.operands.items() if aligned and x.dtype.itemsize == node.dtype.itemsize]

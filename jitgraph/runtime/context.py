@@ -1,0 +1,51 @@
+"""What the stages of a session's plans share."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Hashable
+from dataclasses import dataclass, field
+from enum import StrEnum
+from typing import TYPE_CHECKING
+
+from jitgraph.codegen.cache import Recent
+from jitgraph.codegen.workspace import Workspace
+from jitgraph.runtime.state import State
+
+if TYPE_CHECKING:
+    from jitgraph.runtime.variants import Variants
+
+MOST_SEGMENTS = 256
+
+
+class Mode(StrEnum):
+    JIT = "jit"
+    INTERPRET = "interpret"
+    STRICT = "strict"
+
+
+@dataclass
+class Stats:
+    """What a session has done so far."""
+
+    compilations: int = 0
+    """Executables built, each for one stretch of native operations and one pattern of shapes."""
+
+    cache_hits: int = 0
+    """Runs of a native stretch that found their executable ready."""
+
+    kernels_generated: int = 0
+    """Kernels that went through LLVM."""
+
+    kernels_loaded: int = 0
+    """Kernels that came from the cache on disk."""
+
+
+@dataclass
+class Context:
+    mode: Mode
+    state: State
+    workspace: Workspace
+    stats: Stats = field(default_factory=Stats)
+    update_lock: threading.RLock = field(default_factory=threading.RLock)
+    variants: Recent[Hashable, Variants] = field(default_factory=lambda: Recent(MOST_SEGMENTS))

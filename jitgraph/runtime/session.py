@@ -1,0 +1,198 @@
+"""`Session`: runs parts of a graph, and owns the values of its variables."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Hashable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from typing import Any, Self
+
+from jitgraph.codegen.cache import Recent
+from jitgraph.codegen.workspace import Workspace
+from jitgraph.graph import errors
+from jitgraph.graph.defaults import default_session, get_default_graph
+from jitgraph.graph.graph import Graph
+from jitgraph.proto import messages
+from jitgraph.runtime import deadline
+from jitgraph.runtime.context import Context, Mode, Stats
+from jitgraph.runtime.explain import Explanation, explain
+from jitgraph.runtime.placement import Placement
+from jitgraph.runtime.signature import Signature, flatten_feeds, flatten_fetches, pack_results
+from jitgraph.runtime.stages import Entry
+from jitgraph.runtime.state import State
+
+MOST_SIGNATURES = 256
+_NO_FEEDS: dict[Any, Any] = {}
+
+
+class Session:
+    """TensorFlow's session. `mode` is "jit", "interpret" or "strict"; without it, `JITGRAPH_MODE` decides."""
+
+    def __init__(
+        self, target: str = "", graph: Graph | None = None, config: Any = None, mode: str | None = None
+    ) -> None:
+        if not isinstance(target, str | bytes | None):
+            raise TypeError(f"target must be a string, but got {type(target)}")
+        if target:
+            raise errors.UnimplementedError(None, None, f"Sessions run in this process only, not on {target!r}")
+        if not isinstance(graph, Graph | None):
+            raise TypeError(f"graph must be a tf.Graph, but got {type(graph)}")
+        self._config = _own_config(config)
+        self._graph = graph or get_default_graph()
+        self._placement = Placement(self._config)
+        self._ops_placed = 0
+        self._entries: dict[Hashable, Entry] = {}  # The signatures whose whole run is one native call.
+        self._signatures: Recent[Hashable, Signature] = Recent(MOST_SIGNATURES, on_evict=self._entries.clear)
+        workspace = Workspace(self._config.intra_op_parallelism_threads)
+        self._context = Context(_chosen_mode(mode), State(on_move=self._entries.clear), workspace)
+        self._stats = self._context.stats
+        self._defaults = ExitStack()
+        self._closed = False
+
+    @property
+    def graph(self) -> Graph:
+        return self._graph
+
+    @property
+    def graph_def(self) -> Any:
+        return self._graph.as_graph_def(add_shapes=self._config.graph_options.infer_shapes)
+
+    @property
+    def sess_str(self) -> bytes:
+        return b""
+
+    @property
+    def stats(self) -> Stats:
+        """Counts of this session's compilations and cache hits."""
+        return self._stats
+
+    def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
+        """Computes `fetches`, and returns their values in the same structure."""
+        feeds = _NO_FEEDS if feed_dict is None else feed_dict
+        is_list = type(fetches) is list
+        try:
+            entry = self._entries[(*fetches, None, *feeds) if is_list else (fetches, None, *feeds)]
+        except (KeyError, TypeError):
+            pass
+        else:
+            if options is None and (results := entry(*feeds.values())) is not None:
+                self._stats.cache_hits += 1
+                return results if is_list else results[0]
+        leaves, feeds = flatten_fetches(fetches, []), flatten_feeds(feeds or {})
+        if timeout := self._timeout(options):
+            with deadline.within(timeout):
+                return pack_results(fetches, iter(self._signature(leaves, feeds).run(list(feeds.values()))))
+        return pack_results(fetches, iter(self._run_flat(leaves, feeds)))
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        """A function that takes the values of `feed_list`, in order, and returns those of `fetches`."""
+        if not isinstance(feed_list, list | tuple | None):
+            raise TypeError("`feed_list` must be a list or tuple.")
+        keys = list(feed_list or ())
+        for fetch in flatten_fetches(fetches, []):
+            self._graph.as_graph_element(fetch)
+
+        def call(*values: Any, **options: Any) -> Any:
+            if len(values) != len(keys) or (options and not accept_options):
+                raise TypeError(f"this callable takes {len(keys)} feeds{'' if accept_options else ' and no options'}")
+            return self.run(fetches, dict(zip(keys, values)), **options)
+
+        return call
+
+    def explain(self, fetches: Any, feed_dict: Any = None) -> Explanation:
+        """How a run with these arguments is compiled. No variable changes."""
+        feeds = flatten_feeds(feed_dict or {})
+        signature = self._signature(flatten_fetches(fetches, []), feeds)
+        return explain(signature.subgraph, self._graph.version, signature.convert(list(feeds.values())), self._context)
+
+    def list_devices(self) -> list[Any]:
+        return self._placement.describe()
+
+    def as_default(self) -> AbstractContextManager[Self]:
+        return default_session(self)
+
+    def close(self) -> None:
+        self._closed = True
+        self._entries.clear()
+        self._signatures.clear()
+        self._context.variants.clear()
+        self._context.state.clear()
+        self._context.workspace.release()
+
+    def __enter__(self) -> Self:
+        self._become_default(self._graph)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self._defaults.close()
+        self.close()
+
+    def _become_default(self, graph: Graph | None) -> None:
+        if graph is not None:
+            self._defaults.enter_context(graph.as_default())
+        self._defaults.enter_context(self.as_default())
+
+    def _timeout(self, options: Any) -> int:
+        """In milliseconds; 0 for none."""
+        if not isinstance(options, messages.RunOptions | None):
+            raise TypeError(f"options must be a tf.RunOptions, but got {type(options)}")
+        return max((options and options.timeout_in_ms) or self._config.operation_timeout_in_ms, 0)
+
+    def _run_flat(self, fetches: list[Any], feeds: Mapping[Any, Any]) -> list[Any]:
+        key = *fetches, None, *feeds
+        if (entry := self._entries.get(key)) and (results := entry(*feeds.values())) is not None:
+            self._stats.cache_hits += 1
+            return results
+        signature = self._signature(fetches, feeds)
+        results = signature.run(list(feeds.values()))
+        if (entry := signature.entry()) and not self._closed:
+            self._entries[key] = entry
+        return results
+
+    def _signature(self, fetches: list[Any], feeds: Mapping[Any, Any]) -> Signature:
+        if self._closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        return self._signatures.get((*fetches, None, *feeds), lambda: self._prepare(fetches, list(feeds)))
+
+    def _prepare(self, fetches: list[Any], feeds: list[Any]) -> Signature:
+        if not self._graph.version:
+            raise RuntimeError("The Session graph is empty.  Add operations to the graph before calling run().")
+        signature = Signature(self._graph, fetches, feeds, self._context)
+        if self._config.graph_options.place_pruned_graph:
+            self._placement.place(signature.subgraph.needed)
+        else:
+            added = self._graph.get_operations()[self._ops_placed :]
+            self._placement.place(added)
+            self._ops_placed += len(added)
+        return signature
+
+
+class InteractiveSession(Session):
+    """A session that is the default from its creation until it is closed."""
+
+    def __init__(
+        self, target: str = "", graph: Graph | None = None, config: Any = None, mode: str | None = None
+    ) -> None:
+        config = _own_config(config)
+        config.graph_options.place_pruned_graph = True
+        super().__init__(target, graph, config, mode)
+        self._become_default(graph)
+
+    def close(self) -> None:
+        super().close()
+        self._defaults.close()
+
+
+def _own_config(config: Any) -> Any:
+    if not isinstance(config, messages.ConfigProto | None):
+        raise TypeError(f"config must be a tf.ConfigProto, but got {type(config)}")
+    return messages.ConfigProto.FromString(config.SerializeToString() if config else b"")
+
+
+def _chosen_mode(mode: str | None) -> Mode:
+    name = mode or os.environ.get("JITGRAPH_MODE") or Mode.JIT
+    if name not in tuple(Mode):
+        raise ValueError(f"The mode must be one of {', '.join(Mode)}, not {name!r}.")
+    return Mode(name)

@@ -1,0 +1,156 @@
+"""The fetches and feeds of a call to `run`: what they name in the graph, and how values go in and come out."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from jitgraph.graph import dtypes, errors, nest
+from jitgraph.graph.graph import Graph
+from jitgraph.graph.indexed_slices import IndexedSlices, IndexedSlicesValue
+from jitgraph.graph.operand import Operand
+from jitgraph.graph.operation import Operation
+from jitgraph.graph.tensor import Tensor
+from jitgraph.ops.record import Sizes
+from jitgraph.runtime.context import Context
+from jitgraph.runtime.plan import Plan
+from jitgraph.runtime.stages import Entry, NativeStage
+from jitgraph.runtime.subgraph import Subgraph
+
+# Objects that are made of tensors: the names of their parts, and the type that holds the parts' values.
+COMPOSITES: dict[type, Any] = {IndexedSlices: IndexedSlicesValue}
+
+
+def flatten_fetches(fetches: Any, leaves: list[Any]) -> list[Any]:
+    if isinstance(fetches, list | tuple | Mapping):
+        for item in fetches.values() if isinstance(fetches, Mapping) else fetches:
+            flatten_fetches(item, leaves)
+    elif type(fetches) in COMPOSITES:
+        leaves += [part for part in _parts(fetches) if part is not None]
+    elif isinstance(fetches, Operand | Operation | str | bytes) or hasattr(fetches, "_as_graph_element"):
+        leaves.append(fetches)
+    else:
+        raise TypeError(f"Fetch argument {fetches!r} has invalid type {type(fetches)!r}, must be a string or Tensor.")
+    return leaves
+
+
+def pack_results(fetches: Any, results: Iterator[Any]) -> Any:
+    """The inverse of `flatten_fetches`."""
+    container: Any = type(fetches)
+    if isinstance(fetches, Mapping):
+        packed = {key: pack_results(item, results) for key, item in fetches.items()}
+        return container(fetches.default_factory, packed) if hasattr(fetches, "default_factory") else container(packed)
+    if isinstance(fetches, list | tuple):
+        items = [pack_results(item, results) for item in fetches]
+        return container(*items) if hasattr(fetches, "_fields") else container(items)
+    if container in COMPOSITES:
+        return COMPOSITES[container](*(None if part is None else next(results) for part in _parts(fetches)))
+    return next(results)
+
+
+def flatten_feeds(feed_dict: Mapping[Any, Any]) -> dict[Any, Any]:
+    """Takes apart the keys that are tuples or composites, and their values with them."""
+    flat: dict[Any, Any] = {}
+    for key, value in feed_dict.items():
+        if not isinstance(key, tuple) and type(key) not in COMPOSITES:
+            flat[key] = value
+            continue
+        parts = key if isinstance(key, tuple) else _parts(key)
+        if not (nest.is_sequence(value) or isinstance(value, np.ndarray)) or len(value) != len(parts):
+            raise ValueError(f"Could not flatten dictionary. Key {key!r} has {len(parts)} parts, unlike its value.")
+        flat |= flatten_feeds({part: item for part, item in zip(parts, value) if part is not None})
+    return flat
+
+
+def _parts(composite: Any) -> list[Any]:
+    return [getattr(composite, name) for name in COMPOSITES[type(composite)]._fields]
+
+
+class Signature:
+    """A flat list of fetches and a list of feeds, with the plan that serves them."""
+
+    def __init__(self, graph: Graph, fetches: Sequence[Any], feeds: Sequence[Any], context: Context) -> None:
+        self._feeds = [_feed_tensor(graph, key) for key in feeds]
+        elements = [_fetch_element(graph, fetch) for fetch in fetches]
+        tensors = {x: k for k, x in enumerate(dict.fromkeys(x for x in elements if isinstance(x, Tensor)))}
+        self._layout = [tensors.get(x) if isinstance(x, Tensor) else None for x in elements]
+        targets = [x for x in elements if isinstance(x, Operation)]
+        self.subgraph = Subgraph(self._feeds, list(tensors), targets)
+        self._context = context
+
+    @functools.cached_property
+    def plan(self) -> Plan:
+        return Plan(self.subgraph, self._context)
+
+    def convert(self, values: Sequence[Any]) -> list[np.ndarray]:
+        return [_feed_array(tensor, value) for tensor, value in zip(self._feeds, values, strict=True)]
+
+    def run(self, values: Sequence[Any]) -> list[Any]:
+        results = self.plan.run(self.convert(values))
+        results = [x[()] if type(x) is np.ndarray and not x.ndim else x for x in results]
+        return [None if position is None else results[position] for position in self._layout]
+
+    def entry(self) -> Entry | None:
+        """Native code that can stand in for `run`, for feeds like the last ones."""
+        stage = self.plan.stages[0]
+        if len(self.plan.stages) > 1 or not isinstance(stage, NativeStage) or not stage.is_ready:
+            return None
+        if stage.segment.locks or stage.segment.inputs != self._feeds or len(set(self._feeds)) < len(self._feeds):
+            return None
+        return stage.entry(tuple(self._layout))
+
+
+def _fetch_element(graph: Graph, fetch: Any) -> Tensor | Operation:
+    try:
+        element = graph.as_graph_element(fetch)
+    except (ValueError, KeyError) as error:
+        raise ValueError(f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. ({error})") from None
+    op = element if isinstance(element, Operation) else element.op
+    if not graph.is_fetchable(op):
+        raise ValueError(f"Operation {op.name!r} has been marked as not fetchable.")
+    if isinstance(element, Tensor) and element.dtype is dtypes.resource:
+        raise errors.UnimplementedError(None, op, f"The resource handle {element.name} cannot be fetched")
+    return element
+
+
+def _feed_tensor(graph: Graph, key: Any) -> Tensor:
+    try:
+        tensor = graph.as_graph_element(key, allow_operation=False)
+    except (TypeError, ValueError, KeyError) as error:
+        raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error}") from None
+    assert isinstance(tensor, Tensor)
+    if not graph.is_feedable(tensor):
+        raise ValueError(f"Tensor {tensor} may not be fed.")
+    return tensor
+
+
+def _feed_array(tensor: Tensor, value: Any) -> np.ndarray:
+    if isinstance(value, Operand):
+        raise TypeError(f"The value of a feed cannot be a tf.Tensor object, but {tensor.name} was fed {value!r}.")
+    dtype = tensor.dtype.numpy
+    try:
+        array = np.asarray(value, dtype, order="C")
+    except OverflowError:
+        raise TypeError(f"Type of feed value {value} is not compatible with Tensor type {dtype}.") from None
+    if not _fits(array.shape, tensor.shape.sizes):
+        raise ValueError(
+            f"Cannot feed value of shape {array.shape} for Tensor {tensor.name!r}, which has shape '{tensor.shape}'"
+        )
+    if dtype.hasobject:
+        return np.array([_as_bytes(tensor, text) for text in array.flat], object).reshape(array.shape)
+    return array if array.flags.aligned else array.copy()
+
+
+def _fits(shape: tuple[int, ...], sizes: Sizes) -> bool:
+    if sizes is None or sizes == shape:
+        return True
+    return len(sizes) == len(shape) and all(size is None or size == actual for size, actual in zip(sizes, shape))
+
+
+def _as_bytes(tensor: Tensor, text: Any) -> bytes:
+    if not isinstance(text, str | bytes | bytearray):
+        raise errors.InternalError(None, tensor.op, f"Unsupported object type {type(text).__name__} in a string feed")
+    return text.encode() if isinstance(text, str) else bytes(text)

@@ -1,0 +1,27 @@
+"""The executables of one segment, and when a size that keeps changing stops getting code of its own."""
+
+import threading
+from collections import defaultdict
+
+from jitgraph.codegen.executable import Executable
+from jitgraph.runtime.lowering import Origin
+
+SPECIALISED = 2  # Enough for a training batch and an evaluation batch.
+MOST_VARIANTS = 32
+
+
+class Variants:
+    def __init__(self) -> None:
+        self.executables: list[Executable] = []  # The newest first.
+        self.ran_before = False
+        self.lock = threading.Lock()  # Held while compiling, so that threads wait for each other's result.
+        self._seen: dict[Origin, set[int]] = defaultdict(set)
+
+    def varies(self, origin: Origin, value: int) -> bool:
+        seen = self._seen[origin]
+        if len(seen) < 2:
+            seen.add(value)
+        return len(seen) > 1 and len(self.executables) >= SPECIALISED
+
+    def add(self, executable: Executable) -> None:
+        self.executables = [executable, *self.executables[: MOST_VARIANTS - 1]]
