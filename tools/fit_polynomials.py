@@ -140,8 +140,9 @@ COS = Fit(lambda z: mp.cos(mp.sqrt(z)), lambda z: mp.sec(mp.sqrt(z)), 0, QUARTER
 TANH_LIMIT, ERF_LIMIT = 9.0625, 3.9375
 # 2 tanh(a / 2) = a P(a**2) / Q(a**2), weighted by its effect on tanh(a)
 HALF_TANH = Fit(half_tanh_ratio, lambda z: mp.sech(mp.sqrt(z)) / half_tanh_ratio(z), 0, TANH_LIMIT**2)
-# erf(a) = 1 - (1 - (a + a P(a)) / 8)**8
-ERF = Fit(lambda a: 8 * (1 - erfc_root(a)) / a - 1, erf_weight, 0, ERF_LIMIT)
+# erf(a) = 1 - (1 - a (ERF_SLOPE + P(a)) / 8)**8
+ERF_SLOPE = rounded(2 / mp.sqrt(mp.pi), 24)
+ERF = Fit(lambda a: 8 * (1 - erfc_root(a)) / a - ERF_SLOPE, erf_weight, 0, ERF_LIMIT)
 
 # Each fit's number of terms, by the width of the floats that evaluate it.
 POLYNOMIALS = {
@@ -163,6 +164,7 @@ def main() -> None:
         "HALF_PI_PIECES": {32: pieces(mp.pi / 2, [12, 12, 12, 24]), 64: pieces(mp.pi / 2, [33, 33, 33, 53])},
         "TANH_LIMIT": TANH_LIMIT,
         "ERF_LIMIT": ERF_LIMIT,
+        "ERF_SLOPE": ERF_SLOPE,
     }
     for name, (fit, sizes) in POLYNOMIALS.items():
         print(name)

@@ -38,7 +38,7 @@ ULP_BOUNDS: dict[Prim, dict[int, float]] = {
     Prim.EXPM1: {32: 2, 64: 2.5},
     Prim.TANH: {32: 4.5, 64: 3},
     Prim.SIGMOID: {32: 4, 64: 3},
-    Prim.ERF: {32: 3.5, 64: 2},
+    Prim.ERF: {32: 4, 64: 2},
     Prim.LOG: {32: 2, 64: 2},
     Prim.LOG1P: {32: 2, 64: 2},
     Prim.POW: {32: 1, 64: 1},

@@ -85,11 +85,12 @@ def tanh(x: Value) -> Value:
 
 
 def erf(x: Value) -> Value:
-    """In float32, `1 - (1 - (a + a P(a)) / 8)**8` with a = |x|, which needs no division and cannot pass 1."""
+    """In float32, `1 - (1 - a (slope + P(a)) / 8)**8` with a = |x|, which needs no division and cannot pass 1."""
     if x.type.bits == 64:
         return libm.call("erf", x)
     size = abs(x).min(coefficients.ERF_LIMIT)
-    result = size.fma(polynomial(size, coefficients.ERF[32]), size)
+    # The slope stands apart because float32 rounds it badly, which the constant term of P makes up for.
+    result = size.fma(coefficients.ERF_SLOPE, size * polynomial(size, coefficients.ERF[32]))
     for divisor in (16, 8, 4):  # Each is a squaring, multiplied out so that small results stay accurate.
         result = (result * (-1 / divisor)).fma(result, result)
     return result.intrinsic("copysign", x)
