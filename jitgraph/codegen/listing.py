@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from jitgraph.codegen.cpu import jit, kernels, target
-from jitgraph.codegen.loops import Kernel, Philox
+from jitgraph.codegen.loops import Kernel, Routine
 from jitgraph.codegen.trace import trace
 from jitgraph.ir.dims import Shape
-from jitgraph.ir.primitives import Prim
+from jitgraph.ir.primitives import ROUTINES, Prim
 from jitgraph.ir.program import Fusion, Node, Program, walk
 
 STAGES = ("loops", "llvm", "asm")
@@ -14,14 +14,14 @@ _KINDS = {Prim.DOT: "product", Prim.REDUCE: "reduce", Prim.SCATTER: "scatter"}
 
 
 def _launches(program: Program) -> list[Fusion | Node]:
-    return list(dict.fromkeys(n.kernel or n for n in walk(program.body) if n.kernel or n.prim is Prim.PHILOX))
+    return list(dict.fromkeys(n.kernel or n for n in walk(program.body) if n.kernel or n.prim in ROUTINES))
 
 
 def summaries(program: Program) -> Iterator[tuple[str, Shape, list[int]]]:
     """Each kernel's kind, its domain, and the sources of its nodes."""
     for launch in _launches(program):
         if isinstance(launch, Node):
-            yield "random", launch.shape, [launch.source]
+            yield launch.prim.name.lower(), launch.shape, [launch.source]
         else:
             kind = next((_KINDS[node.prim] for node in launch.members if node.prim in _KINDS), "map")
             yield kind, launch.domain, sorted({node.source for node in launch.members})
@@ -29,13 +29,13 @@ def summaries(program: Program) -> Iterator[tuple[str, Shape, list[int]]]:
 
 def text(program: Program, stage: str) -> str:
     """Every distinct kernel at one of `STAGES`, under the numbers of the kernels that share it."""
-    numbers: dict[Kernel | Philox, list[str]] = {}
+    numbers: dict[Kernel | Routine, list[str]] = {}
     for number, launch in enumerate(_launches(program)):
-        numbers.setdefault(Philox() if isinstance(launch, Node) else trace(launch).kernel, []).append(str(number))
+        numbers.setdefault(trace(launch).kernel, []).append(str(number))
     return "\n\n".join(f"; kernel {', '.join(shared)}\n{_code(kernel, stage)}" for kernel, shared in numbers.items())
 
 
-def _code(kernel: Kernel | Philox, stage: str) -> str:
+def _code(kernel: Kernel | Routine, stage: str) -> str:
     if stage == "loops":
         return str(kernel)
     llvm = str(kernels.schedule(kernel, target.host()).write())

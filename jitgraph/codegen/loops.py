@@ -102,9 +102,15 @@ class Kernel:
         return "\n".join(lines)
 
 
-@dataclass(frozen=True)
-class Philox:
-    """Its arguments: the result, the key, the counter's high and low halves, then the rows and the counter's step."""
+class Routine(NamedTuple):
+    """A kernel that is an algorithm of its own. Its cost is in terms of `ROUTINE_SIZES`."""
+
+    prim: Prim
+    dtype: np.dtype  # Of its first input.
+    combine: Prim | None = None
 
     def __str__(self) -> str:
-        return "philox"
+        return " ".join(part.name.lower() for part in self if part is not None)
+
+
+ROUTINE_SIZES = Symbol("d0"), Symbol("d1"), Symbol("d2")

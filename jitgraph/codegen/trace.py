@@ -10,7 +10,7 @@ import itertools
 from collections.abc import Callable
 from typing import NamedTuple
 
-from jitgraph.codegen.loops import PART, Access, Axis, Instruction, Kernel, Order, Source, Store, result_symbol
+from jitgraph.codegen.loops import PART, Access, Axis, Instruction, Kernel, Order, Routine, Source, Store, result_symbol
 from jitgraph.ir import dims
 from jitgraph.ir.dims import Dim, Shape, Symbol
 from jitgraph.ir.primitives import INDEX_MAPS, POINTWISE, Prim
@@ -22,14 +22,20 @@ _LONG = 256  # Schedules are alike from this extent up, so such kernels can shar
 class Call(NamedTuple):
     """A kernel and its arguments."""
 
-    kernel: Kernel
+    kernel: Kernel | Routine
     pointers: list[tuple[Node, Dim]]  # A stored value, and an offset into it in bytes.
     sizes: list[Dim]
     uniforms: list[int]  # As bits.
 
 
-def trace(fusion: Fusion) -> Call:
-    return _Tracer(fusion).finish()
+def trace(step: Fusion | Node) -> Call:
+    """The call for a fusion, or for a node that is a routine."""
+    if isinstance(step, Fusion):
+        return _Tracer(step).finish()
+    x = step.inputs[0]
+    routine = Routine(step.prim, x.dtype, step.attr if step.prim is Prim.SCAN else None)
+    sizes = {Prim.PHILOX: (step.shape[0], step.attr), Prim.TOP: x.shape + step.shape[1:]}.get(step.prim, x.shape)
+    return Call(routine, [(value, 0) for value in (step, *step.inputs)], list(sizes), [])
 
 
 def _flatten(index: Shape, shape: Shape) -> Dim:

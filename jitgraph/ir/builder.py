@@ -83,10 +83,6 @@ class Builder:
         walks = tuple((0, 1) if k == axis % len(shape) else None for k in range(len(shape)))
         return self.view(counting, shape, Affine((0,), walks))
 
-    def philox(self, key: Node, counter_high: Node, counter_low: Node, rows: Dim, step: int = 1) -> Node:
-        """Four random words in each row. Row `r` comes from the counter `counter_low + r * step`."""
-        return self.emit(Prim.PHILOX, (key, counter_high, counter_low), step, np.dtype(np.uint32), (rows, 4))
-
     # Values that shape the program.
 
     def sizes(self, x: Node) -> list[Dim]:
@@ -248,6 +244,34 @@ class Builder:
         pieces = [self.conform(piece, _replaced(shape, axis, piece.shape[axis])) for piece in pieces]
         return pieces[0] if len(pieces) == 1 else self.emit(Prim.CONCAT, pieces, axis, pieces[0].dtype, shape)
 
+    def grow(self, x: Node, shape: Sequence[Dim]) -> Node:
+        """A matrix, extended with zeros to a shape that the caller knows to be no smaller."""
+        if x.shape == tuple(shape):
+            return x
+        if dims.hint(dims.product(shape)) is None:
+            return self.emit(Prim.GROW, (x,), None, x.dtype, shape)
+        return self.insert(self.full(shape, 0, x.dtype), x, (0, 0))
+
+    def philox(self, key: Node, counter_high: Node, counter_low: Node, rows: Dim, step: int = 1) -> Node:
+        """Four random words in each row. Row `r` comes from the counter `counter_low + r * step`."""
+        return self.emit(Prim.PHILOX, (key, counter_high, counter_low), step, np.dtype(np.uint32), (rows, 4))
+
+    def scan(self, combine: Prim, x: Node, axis: int) -> Node:
+        """The inclusive running ADD, MUL, MAX or MIN along an axis."""
+        axis = self.axis(axis, x.ndim)
+        shape = dims.product(x.shape[:axis]), x.shape[axis], dims.product(x.shape[axis + 1 :])
+        return self.relabel(self.emit(Prim.SCAN, (self.relabel(x, shape),), combine, x.dtype, shape), x.shape)
+
+    def top(self, x: Node, count: Dim) -> Node:
+        """The positions of the largest elements along the last axis, largest first."""
+        self.require(dims.minimum(count, x.shape[-1] - count), "there are not so many elements to choose")
+        rows = self.relabel(x, (dims.product(x.shape[:-1]), x.shape[-1]))
+        return self.relabel(self.emit(Prim.TOP, (rows,), None, INDEX, (rows.shape[0], count)), x.shape[:-1] + (count,))
+
+    def first_equal(self, x: Node) -> Node:
+        """For each element of an integer vector, the position of the first that equals it."""
+        return self.narrow(self.emit(Prim.FIRST_EQUAL, (x,), None, INDEX, (3 * x.size,)), 0, 0, x.size)
+
     @staticmethod
     def axis(axis: int, rank: int) -> int:
         """An axis counted from the front."""
@@ -257,22 +281,25 @@ class Builder:
 
     # Effects.
 
-    def cell(self, role: Role, dtype: DTypeLike, shape: Sequence[Dim]) -> Cell:
+    def cell(self, role: Role, dtype: DTypeLike, shape: Sequence[Dim] | None) -> Cell:
         cells = self._cells[role]
-        cells.append(Cell(role, len(cells), _numeric(dtype), tuple(shape)))
+        cells.append(Cell(role, len(cells), _numeric(dtype), None if shape is None else tuple(shape)))
         return cells[-1]
 
-    def read(self, cell: Cell) -> Node:
-        return self.emit(Prim.READ, (), cell, cell.dtype, cell.shape)
+    def read(self, cell: Cell, shape: Sequence[Dim] | None = None) -> Node:
+        """`shape` is that of the last value written, for a cell that has none of its own."""
+        shape = cell.shape if shape is None else shape
+        assert shape is not None
+        return self.emit(Prim.READ, (), cell, cell.dtype, shape)
 
     def write(self, cell: Cell, value: Node) -> None:
-        self.emit(Prim.WRITE, (self.conform(value, cell.shape),), cell, NOTHING, ())
+        self.emit(Prim.WRITE, (value if cell.shape is None else self.conform(value, cell.shape),), cell, NOTHING, ())
 
     def fetch(self, value: Node) -> None:
         """Makes `value` the program's next result."""
         self.write(self.cell(Role.FETCH, value.dtype, value.shape), value)
 
-    def check(self, ok: Node, describe: Callable[..., str], *evidence: Node) -> None:
+    def check(self, ok: Node, describe: Callable[..., str | Exception], *evidence: Node) -> None:
         """Ends the run unless all of `ok` is true. `describe` then gets the evidence as arrays, and says why."""
         self.emit(Prim.CHECK, (self.reduce(Prim.AND, ok, range(ok.ndim)), *evidence), describe, NOTHING, ())
 
@@ -292,10 +319,10 @@ class Builder:
         return min(left, right, key=lambda size: (dims.hint(size) is None, len(dims.symbols_of(size))))
 
     @contextmanager
-    def block(self) -> Iterator[Block]:
+    def block(self, resumed: Block | None = None) -> Iterator[Block]:
         """Collects the nodes built inside it, for `branch` or `loop`."""
         outer = self._block, self._bound
-        self._block, self._bound = [], dict(self._bound)
+        self._block, self._bound = [] if resumed is None else resumed, dict(self._bound)
         try:
             yield self._block
         finally:
@@ -304,8 +331,10 @@ class Builder:
     def branch(self, predicate: Node, then: Block, otherwise: Block) -> None:
         self.emit(Prim.IF, (predicate,), (then, otherwise), NOTHING, ())
 
-    def loop(self, proceed: Cell, body: Block) -> None:
-        self.emit(Prim.WHILE, (), Loop(proceed, body), NOTHING, ())
+    def loop(self, index: Symbol, limit: Cell | Dim, body: Block) -> None:
+        """Runs `body` so many times, or while the flag in a cell is true."""
+        loop = Loop(index, limit, 0, body) if isinstance(limit, Cell) else Loop(index, None, limit, body)
+        self.emit(Prim.WHILE, (), loop, NOTHING, ())
 
     def iterate(
         self, proceed: Callable[..., Node], advance: Callable[..., Sequence[Node]], state: Sequence[Node]
@@ -321,7 +350,7 @@ class Builder:
         carry(state)
         with self.block() as body:
             carry(advance(*map(self.read, cells)))
-        self.loop(flag, body)
+        self.loop(self.facts.symbol(least=0), flag, body)
         return [self.read(cell) for cell in cells]
 
 

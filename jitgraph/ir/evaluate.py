@@ -45,6 +45,15 @@ def _evaluate(
         case Prim.PHILOX:
             key, high, low = values
             return numerics.philox(int(key), int(high), low + np.arange(shape[0], dtype=np.uint64) * node.attr)
+        case Prim.SCAN:
+            return numerics.COMBINERS[node.attr].accumulate(values[0], 1, node.dtype)
+        case Prim.TOP:  # A stable sort puts NaN last, and ties in order; so sort the reverse, and reverse that.
+            return (values[0].shape[1] - 1 - np.argsort(values[0][:, ::-1], kind="stable"))[:, ::-1][:, : shape[1]]
+        case Prim.FIRST_EQUAL:
+            _, first, inverse = np.unique(values[0], return_index=True, return_inverse=True)
+            return np.resize(first[inverse], shape)
+        case Prim.GROW:
+            return np.pad(values[0], [(0, new - old) for old, new in zip(values[0].shape, shape)])
         case Prim.RESHAPE:
             return values[0].reshape(shape)
         case Prim.VIEW:
@@ -146,8 +155,11 @@ def run(program: Program, cells: dict[Cell, np.ndarray], symbols: dict[Symbol, D
                 case Prim.IF:
                     run_block(node.attr[0] if inputs[0] else node.attr[1])
                 case Prim.WHILE:
-                    while cells[node.attr.proceed]:
-                        run_block(node.attr.body)
+                    index, proceed, count, body = node.attr
+                    bound[index] = 0
+                    while cells[proceed] if proceed else resolve(bound[index]) < resolve(count):
+                        run_block(body)
+                        bound[index] += 1
                 case _:
                     values[node] = evaluate(node, inputs, resolve)
 

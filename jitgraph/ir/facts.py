@@ -7,6 +7,7 @@ the runs that pass all its guards.
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 
 from jitgraph.ir import dims
 from jitgraph.ir.dims import Dim, Symbol
@@ -27,11 +28,16 @@ class InvalidOperands(Exception):
 class Facts:
     def __init__(self) -> None:
         self.guards: dict[Dim, None] = {}  # Each is >= 0 in every run that the program serves.
-        self._symbols = 0
+        self._symbols: list[Symbol] = []
 
-    def symbol(self, least: float = -math.inf, hint: int | None = None) -> Symbol:
-        self._symbols += 1
-        return Symbol(f"{'s' if hint is None else 'n'}{self._symbols}", least, hint=hint)
+    def symbol(self, least: float = -math.inf, limit: Dim | None = None, hint: int | None = None) -> Symbol:
+        self._symbols.append(Symbol(f"{'s' if hint is None else 'n'}{len(self._symbols)}", least, limit, hint))
+        return self._symbols[-1]
+
+    def watch(self) -> Callable[[Dim], bool]:
+        """A test of whether a dim depends on anything that the program computes from now on."""
+        older = len(self._symbols)
+        return lambda dim: any(s.hint is None and int(s.text[1:]) >= older for s in dims.symbols_of(dim))
 
     def nonnegative(self, dim: Dim) -> bool | None:
         """Whether `dim >= 0`, or None if only the run can tell."""

@@ -15,7 +15,6 @@ class Prim(Enum):
     DIM = auto()  # attr: a Dim, as an integer scalar
     IOTA = auto()  # 0, 1, 2, ...
     EMPTY = auto()  # undefined contents, for INSERT to fill
-    PHILOX = auto()  # (key, counter_high, counter_low) -> uint32[n, 4]; attr: the counter's step from row to row
 
     # Index maps.
     RESHAPE = auto()
@@ -82,11 +81,18 @@ class Prim(Enum):
     INSERT = auto()  # (base, piece): base with a view of it replaced; attr: Affine
     CONCAT = auto()  # attr: the axis
     JOIN = auto()  # the union of disjoint INSERTs into one EMPTY
+    GROW = auto()  # a matrix with zeros added to its right and below, in amortised constant time if in place
+
+    # Routines, which have kernels of their own.
+    PHILOX = auto()  # (key, counter_high, counter_low) -> uint32[n, 4]; attr: the counter's step from row to row
+    SCAN = auto()  # running totals along the middle axis of three; attr: how to combine
+    TOP = auto()  # the positions of each row's largest elements, largest first; ties go by position; NaN is largest
+    FIRST_EQUAL = auto()  # [n] -> [3n]: where each integer first occurs, then room that the routine needs
 
     # Effects, which happen in the order of their block.
     READ = auto()  # attr: Cell
     WRITE = auto()  # attr: Cell
-    CHECK = auto()  # (ok, *evidence) ends the run unless ok; attr: a function from the evidence to the message
+    CHECK = auto()  # (ok, *evidence) ends the run unless ok; attr: a function from the evidence to the reason
     REQUIRE = auto()  # attr: Requirement
     BIND = auto()  # gives symbols the values of an integer vector; attr: the symbols
     IF = auto()  # (predicate); attr: two blocks
@@ -129,5 +135,6 @@ COMPARISONS = _span(Prim.EQ, Prim.LE)
 INDEX_MAPS = frozenset({Prim.RESHAPE, Prim.VIEW})
 UPDATES = frozenset({Prim.SCATTER, Prim.INSERT})
 COMPUTED_IN_KERNELS = POINTWISE | UPDATES | {Prim.REDUCE, Prim.DOT, Prim.GATHER}
+ROUTINES = _span(Prim.PHILOX, Prim.FIRST_EQUAL)
 REGIONS = frozenset({Prim.IF, Prim.WHILE})
 EFFECTS = _span(Prim.READ, Prim.WHILE)

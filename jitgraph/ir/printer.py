@@ -46,14 +46,14 @@ def _attr_text(node: Node) -> str:
             return f"{node.attr.combine.name.lower()} over {list(node.attr.axes)}{parts}"
         case Prim.DOT:
             return f"batch={node.attr.batch} depth={node.attr.depth}"
-        case Prim.SCATTER if node.attr:
+        case Prim.SCATTER | Prim.SCAN if node.attr:
             return node.attr.name.lower()
         case Prim.REQUIRE:
             return f"{node.attr.slack} >= 0"
         case Prim.BIND:
             return " ".join(symbol.text for symbol in node.attr)
         case Prim.WHILE:
-            return str(node.attr.proceed)
+            return f"{node.attr.index.text}: {node.attr.proceed or f'< {node.attr.count}'}"
         case Prim.CHECK | Prim.IF:
             return ""
     return "" if node.attr is None else str(node.attr)

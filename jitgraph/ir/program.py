@@ -37,7 +37,7 @@ class Cell:
     role: Role
     number: int  # Among the cells of its role.
     dtype: np.dtype
-    shape: Shape
+    shape: Shape | None  # None for a local whose content changes its shape.
 
     def __repr__(self) -> str:
         return f"{self.role.value}{self.number}"
@@ -125,16 +125,24 @@ class Node:
             return dims.symbols_of(self.attr)
         if self.prim is Prim.REQUIRE:
             return dims.symbols_of(self.attr.slack)
+        if self.prim is Prim.WHILE:
+            return dims.symbols_of(*[self.attr.count] * (self.attr.proceed is None))
         return dims.symbols_of(*self.shape)
+
+    def binds(self) -> tuple[Symbol, ...]:
+        """The symbols that get their values here."""
+        return self.attr if self.prim is Prim.BIND else (self.attr.index,) if self.prim is Prim.WHILE else ()
 
 
 Block: TypeAlias = list[Node]
 
 
 class Loop(NamedTuple):
-    """Runs `body` for as long as the boolean scalar in `proceed` is true."""
+    """Runs `body` for as long as the boolean scalar in `proceed` is true or, without that, `count` times."""
 
-    proceed: Cell
+    index: Symbol  # Counts from 0. After a loop with `proceed`, it is the number of iterations.
+    proceed: Cell | None
+    count: Dim
     body: Block
 
 
@@ -189,7 +197,7 @@ def cells_used(node: Node, prim: Prim) -> set[Cell]:
     nodes = list(walk([node]))
     cells = {inner.attr for inner in nodes if inner.prim is prim}
     if prim is Prim.READ:
-        cells.update(inner.attr.proceed for inner in nodes if inner.prim is Prim.WHILE)
+        cells.update(inner.attr.proceed for inner in nodes if inner.prim is Prim.WHILE and inner.attr.proceed)
     return cells
 
 

@@ -23,15 +23,12 @@ def _verify_block(block: Block, visible: set[Node | Symbol]) -> None:
             raise Malformed(f"{node} uses a symbol that is not bound before it")
         if not _well_typed(node):
             raise Malformed(f"{node} does not fit its inputs {node.inputs}")
+        visible.update(node.binds())
         for inner in node.blocks:
             _verify_block(inner, visible)
-        visible.update(_defined(node))
+        visible.add(node)
     for node in block:
-        visible.difference_update(_defined(node))
-
-
-def _defined(node: Node) -> tuple[Node | Symbol, ...]:
-    return node.attr if node.prim is Prim.BIND else (node,)
+        visible.difference_update([node, *node.binds()])
 
 
 def _well_typed(node: Node) -> bool:
@@ -40,11 +37,13 @@ def _well_typed(node: Node) -> bool:
     inputs = node.inputs
     match node.prim:
         case Prim.CONSTANT | Prim.READ:
-            return (node.attr.dtype, node.attr.shape) == (node.dtype, node.shape)
+            return node.attr.dtype == node.dtype and node.attr.shape in (node.shape, None)
         case Prim.PHILOX:
             return all(x.dtype == "u8" and not x.shape for x in inputs)
-        case Prim.RESHAPE | Prim.CONCAT | Prim.JOIN | Prim.DOT:
+        case Prim.RESHAPE | Prim.CONCAT | Prim.JOIN | Prim.DOT | Prim.GROW | Prim.SCAN:
             return all(x.dtype == node.dtype for x in inputs)
+        case Prim.TOP | Prim.FIRST_EQUAL:
+            return inputs[0].ndim == node.ndim and node.dtype == INDEX
         case Prim.VIEW:
             return (len(node.attr.starts), len(node.attr.walks)) == (inputs[0].ndim, node.ndim)
         case Prim.REDUCE:
@@ -57,7 +56,7 @@ def _well_typed(node: Node) -> bool:
             ranks_fit = (len(node.attr.starts), len(node.attr.walks)) == (node.ndim, inputs[1].ndim)
             return ranks_fit and inputs[0].dtype == inputs[1].dtype == node.dtype
         case Prim.WRITE:
-            fits = (inputs[0].dtype, inputs[0].shape) == (node.attr.dtype, node.attr.shape)
+            fits = inputs[0].dtype == node.attr.dtype and node.attr.shape in (inputs[0].shape, None)
             return fits and node.attr.role is not Role.FEED
         case Prim.CHECK | Prim.IF:
             return inputs[0].dtype == BOOL and not inputs[0].shape

@@ -56,6 +56,9 @@ class OpRecord:
     updates: bool = False
     """Whether it changes the variables among its inputs."""
 
+    takes_text: bool = False
+    """Whether its lowering accepts constant strings, as arrays."""
+
     host: bool = False
     """Whether it is work for Python by nature, such as reading a file, so that strict mode allows it."""
 

@@ -105,7 +105,7 @@ class Schedule:
         changed: dict[Cell, Node] = {}
         contents: dict[Cell, list[Node]] = defaultdict(list)
         for node in self.task:
-            if node.prim in UPDATES and node.inputs[0].root.prim is not Prim.EMPTY:
+            if (node.prim in UPDATES or node.prim is Prim.GROW) and node.inputs[0].root.prim is not Prim.EMPTY:
                 self._after_users(node.inputs[0].root, node)
             if node.prim is Prim.READ:
                 self._order(changed.get(node.attr), node)
@@ -131,7 +131,7 @@ class Schedule:
         for node in self.task:
             if gate and any(symbol.hint is None for x in _with_index_maps(node) for symbol in x.symbols()):
                 self._order(gate, node)
-            if node.prim in (Prim.BIND, Prim.REQUIRE):
+            if node.prim is Prim.REQUIRE or node.binds():
                 gate = node
 
 

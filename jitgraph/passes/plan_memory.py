@@ -16,13 +16,15 @@ import numpy as np
 
 from jitgraph.ir import dims
 from jitgraph.ir.dims import Dim
-from jitgraph.ir.primitives import REGIONS, UPDATES, Prim
+from jitgraph.ir.primitives import REGIONS, ROUTINES, UPDATES, Prim
 from jitgraph.ir.program import Block, Cell, Fusion, Node, Program, Role, cells_used, operands, steps
+
+_CHANGING = dims.as_dim(dims.Symbol("changing"))
 
 
 @dataclass(eq=False)
 class Buffer:
-    nbytes: Dim
+    nbytes: Dim  # Where it is late, each value that the buffer holds reserves its own size.
     cell: Cell | None = None
     constant: np.ndarray | None = None
     tenants: set[Node] = field(default_factory=set)  # While planning: the live values that it holds.
@@ -46,7 +48,9 @@ class MemoryPlan:
 
     def of_cell(self, cell: Cell) -> Buffer:
         if cell not in self.cells:
-            self.cells[cell] = Buffer(dims.product(cell.shape) * cell.dtype.itemsize, cell)
+            self.cells[cell] = Buffer(
+                _CHANGING if cell.shape is None else dims.product(cell.shape) * cell.dtype.itemsize, cell
+            )
         return self.cells[cell]
 
 
@@ -116,7 +120,7 @@ class _BlockPlanner:
                 if not outlived:
                     destinations[value] = step.attr, time
             for node in _defines(step):
-                if node in destinations and (node.prim in UPDATES or node.prim is Prim.JOIN):
+                if node in destinations and (node.prim in UPDATES or node.prim in (Prim.JOIN, Prim.GROW)):
                     base = node.inputs[0].root
                     if base.prim is Prim.EMPTY or self._last_use.get(base) == time:
                         destinations[base] = destinations[node]
@@ -147,10 +151,12 @@ class _BlockPlanner:
             buffer = self._plan.of_cell(cell)
             untouched = _next(self._accesses[cell], time) == written
             certain = cell.role is not Role.VARIABLE or _next(self._exits, time) > written
-            if untouched and certain and buffer.tenants.issubset(replaceable):
+            fits = buffer.is_late or buffer.nbytes == node.nbytes  # Or else a REQUIRE has yet to show it.
+            if untouched and certain and fits and buffer.tenants.issubset(replaceable):
                 return buffer
         for buffer in map(self._plan.of_value, replaceable):
-            if buffer.cell is None and buffer.tenants.issubset(replaceable):
+            can_grow = buffer.is_late or node.prim is not Prim.GROW
+            if buffer.cell is None and can_grow and buffer.tenants.issubset(replaceable):
                 return buffer
         return self._pool.take(node.nbytes)
 
@@ -169,11 +175,13 @@ def _reads(step: Node | Fusion) -> list[Node]:
 def _defines(step: Node | Fusion) -> list[Node]:
     if isinstance(step, Fusion):
         return step.outputs
-    return [step] if step.prim in (Prim.READ, Prim.EMPTY, Prim.JOIN, Prim.PHILOX) else []
+    return [step] if step.prim in ROUTINES or step.prim in (Prim.READ, Prim.EMPTY, Prim.JOIN, Prim.GROW) else []
 
 
 def _may_overwrite(node: Node) -> list[Node]:
     """The operands whose every element is read before the same element of `node` is stored."""
+    if node.prim is Prim.GROW:
+        return [node.inputs[0].root]
     if node.kernel is None or node.prim is Prim.REDUCE:
         return []
     if node.prim in UPDATES:

@@ -38,13 +38,13 @@ class _Liveness:
         for node in reversed(block):
             if parent:
                 self._parents[node] = parent
+            for symbol in node.binds():
+                self._binders[symbol] = node
             if node.prim is Prim.WRITE and node.attr not in overwritten:
                 overwritten.add(node.attr)
                 (self._writes[node.attr] if node.attr.role is Role.LOCAL else self._pending).append(node)
             elif node.prim is Prim.READ:
                 overwritten.discard(node.attr)
-            elif node.prim is Prim.BIND:
-                self._binders.update(dict.fromkeys(node.attr, node))
             elif node.prim in _MAY_STOP:
                 overwritten.clear()  # If the run stops here, the earlier value is the one that stays.
                 if node.prim not in REGIONS:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from jitgraph.ir.builder import Builder
 from jitgraph.ir.primitives import Prim
-from jitgraph.ir.program import Block, Loop, Node, Program
+from jitgraph.ir.program import Block, Node, Program
 
 
 class Rewriter:
@@ -60,5 +60,5 @@ def altered(node: Node, inputs: tuple[Node, ...]) -> Node:
 
 def with_blocks(region: Node, blocks: list[Block]) -> Node:
     result = altered(region, region.inputs)
-    result.attr = Loop(region.attr.proceed, blocks[0]) if region.prim is Prim.WHILE else tuple(blocks)
+    result.attr = region.attr._replace(body=blocks[0]) if region.prim is Prim.WHILE else tuple(blocks)
     return result

@@ -23,6 +23,8 @@ class _Sharer(Rewriter):
     def replace(self, node: Node) -> Node | None:
         if node.prim is Prim.READ:
             earlier = self._contents.setdefault(node.attr, node)
+            if earlier.shape != node.shape:
+                return self.b.relabel(earlier, node.shape)
         elif node.prim in EFFECTS or node.prim is Prim.EMPTY:
             if node.prim is Prim.WRITE:
                 self._contents[node.attr] = node.inputs[0]

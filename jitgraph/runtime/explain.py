@@ -28,7 +28,7 @@ from jitgraph.runtime.subgraph import Subgraph
 @dataclass(frozen=True)
 class KernelInfo:
     kind: str
-    """One of "map", "reduce", "product", "scatter" and "random"."""
+    """One of "map", "reduce", "product" and "scatter", or the name of a routine such as "philox"."""
 
     shape: tuple[Any, ...]
     """What its loops range over."""

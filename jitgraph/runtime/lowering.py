@@ -80,7 +80,8 @@ class _Lowering:
         if tensor in self._subgraph.variables:
             return self._b.read(self._cells[self._subgraph.variables[tensor]])
         if tensor not in self._values:
-            self._values[tensor] = self._b.constant(self._subgraph.constants[tensor])
+            array = self._subgraph.constants[tensor]
+            self._values[tensor] = array if array.dtype.hasobject else self._b.constant(array)
         return self._values[tensor]
 
     def add(self, op: Operation) -> None:

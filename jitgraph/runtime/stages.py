@@ -162,8 +162,10 @@ class _Reporter:
     def __init__(self, ops: Sequence[Operation]) -> None:
         self._ops = ops
 
-    def failed(self, source: int, message: str) -> Exception:
-        return errors.InvalidArgumentError(None, self._ops[source], message)
+    def failed(self, source: int, reason: str | Exception) -> Exception:
+        error = reason if isinstance(reason, errors.OpError) else errors.InvalidArgumentError(None, None, str(reason))
+        error.op = self._ops[source]
+        return error
 
     def out_of_memory(self) -> Exception:
         return errors.ResourceExhaustedError(None, None, "OOM when allocating the tensors of a run")

@@ -46,7 +46,8 @@ class Subgraph:
 
     def value_types(self, op: Operation) -> list[dtypes.DType]:
         """The types that `op` computes with."""
-        tensors = [*op.inputs, *op.outputs]
+        takes_text = RECORDS[op.type].takes_text
+        tensors = [x for x in (*op.inputs, *op.outputs) if not (takes_text and x in self.constants)]
         return [self.variables[x].attrs["dtype"] if x in self.variables else x.dtype for x in tensors]
 
     def obstacle(self, op: Operation) -> str | None:

@@ -12,15 +12,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jitgraph.codegen.cpu import kernels, philox
+from jitgraph.codegen.cpu import kernels
 from jitgraph.codegen.cpu.driver import WORK_FOR_THREADS, Slot, Status
 from jitgraph.codegen.cpu.table import Assembler, Command, Label, Table, Word, encode
 from jitgraph.codegen.cpu.target import Target
-from jitgraph.codegen.loops import Kernel, Philox
+from jitgraph.codegen.loops import ROUTINE_SIZES, Kernel
 from jitgraph.codegen.trace import trace
 from jitgraph.ir import dims
-from jitgraph.ir.dims import Dim, Symbol
-from jitgraph.ir.primitives import UPDATES, Prim
+from jitgraph.ir.dims import Dim
+from jitgraph.ir.primitives import ROUTINES, UPDATES, Prim
 from jitgraph.ir.program import Block, Cell, Fusion, Interface, Node, Program, steps
 from jitgraph.passes.plan_memory import Buffer, plan_memory
 
@@ -34,7 +34,7 @@ class Event(NamedTuple):
     """Something that a run reports to Python. Without `describe` it is only a chance to interrupt the run."""
 
     source: int
-    describe: Callable[..., str] | None
+    describe: Callable[..., object] | None
     evidence: tuple[tuple[np.dtype, int], ...] = ()  # A type and a rank for each array; the run gives the rest.
 
 
@@ -206,10 +206,11 @@ class Commands:
             match step.prim:
                 case Prim.EMPTY:
                     self._prepare(self._memory.of_value(step), step.nbytes)
-                case Prim.PHILOX:
+                case _ if step.prim in ROUTINES:
                     self._prepare(self._memory.of_value(step), step.nbytes)
-                    arguments = [*map(self._of, (step, *step.inputs)), asm.word(step.shape[0]), step.attr]
-                    self._launch(Philox(), {philox.ROWS: step.shape[0]}, arguments)
+                    self._launch(step)
+                case Prim.GROW:
+                    self._grow(step)
                 case Prim.WRITE:
                     self._prepare(self._memory.of_cell(step.attr), step.inputs[0].nbytes, step.inputs[0])
                 case Prim.CHECK:
@@ -227,20 +228,26 @@ class Commands:
                     self._loop(step)
 
     def _fusion(self, fusion: Fusion) -> None:
-        asm = self._asm
         for node in fusion.outputs:
             self._prepare(self._memory.of_value(node), node.nbytes, node.inputs[0] if node.prim in UPDATES else None)
-        kernel, pointers, sizes, uniforms = trace(fusion)
-        arguments = [*(asm.moved(self._of(value), offset) for value, offset in pointers), *map(asm.word, sizes)]
-        self._launch(kernel, {symbol: size for (symbol, _), size in zip(kernel.sizes, sizes)}, [*arguments, *uniforms])
+        self._launch(fusion)
 
-    def _launch(self, kernel: Kernel | Philox, sizes: dict[Symbol, Dim], arguments: list[Word | int]) -> None:
+    def _launch(self, step: Fusion | Node) -> None:
         asm = self._asm
+        kernel, pointers, sizes, uniforms = trace(step)
         code = kernels.compiled(kernel, self._target, self.counts)
         self._keep(code)
-        tasks, work = (dims.substitute(dim, sizes) for dim in (code.tasks, code.work))
-        asm.emit("launch", code.address, asm.word(tasks), asm.word(work), *arguments)
+        symbols = [symbol for symbol, _ in kernel.sizes] if isinstance(kernel, Kernel) else ROUTINE_SIZES
+        tasks, work = (dims.substitute(dim, dict(zip(symbols, sizes))) for dim in (code.tasks, code.work))
+        addresses = [asm.moved(self._of(value), offset) for value, offset in pointers]
+        asm.emit("launch", code.address, asm.word(tasks), asm.word(work), *addresses, *map(asm.word, sizes), *uniforms)
         self._work += work + COMMAND_WORK
+
+    def _grow(self, node: Node) -> None:
+        old, buffer = node.inputs[0], self._memory.of_value(node)
+        self._prepare(buffer, old.nbytes, old)
+        sizes = [size for rows, columns in (old.shape, node.shape) for size in (rows, columns * node.dtype.itemsize)]
+        self._asm.emit("grow", self._address(buffer).slot, *map(self._asm.word, sizes))
 
     def _flag(self, address: Word) -> Word:
         slot = self._asm.new_slots()
@@ -248,7 +255,7 @@ class Commands:
         return Word(slot)
 
     def _fail_if_negative(
-        self, value: Word, node: Node, describe: Callable[..., str], evidence: tuple[Node, ...]
+        self, value: Word, node: Node, describe: Callable[..., object], evidence: tuple[Node, ...]
     ) -> None:
         asm = self._asm
         words = [word for x in evidence for word in (self._of(x), *map(asm.word, x.shape))]
@@ -279,9 +286,17 @@ class Commands:
     def _loop(self, node: Node) -> None:
         asm = self._asm
         start, end = Label(), Label()
+        symbol, proceed, count, body = node.attr
+        index, last = Word(asm.new_slots()), asm.word(count - 1)
+        asm.emit("add", index.slot, 0, 0)
+        asm.define(dims.as_dim(symbol), index)
         asm.body.append(start)
-        asm.emit("branch", self._flag(self._address(self._memory.of_cell(node.attr.proceed))), end)
-        work = self._region(node.attr.body)
+        if proceed:
+            asm.emit("branch", self._flag(self._address(self._memory.of_cell(proceed))), end)
+        else:
+            asm.emit("branch_above", index, last, end)
+        work = self._region(body)
+        asm.emit("add", index.slot, index, 1)
         asm.emit("spend", asm.word(work + COMMAND_WORK), start, WORK_BETWEEN_POLLS)
         asm.emit("restore_floats")
         asm.emit("acquire_gil")

@@ -108,6 +108,12 @@ def _branch(fn: Function, frame: Value, operands: Value, target: Target) -> None
 
 
 @command
+def _branch_above(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """value, limit, and where to go if the value is greater"""
+    fn.ret((operands[0] > operands[1]).select(operands[2], 0))
+
+
+@command
 def _within(fn: Function, frame: Value, operands: Value, target: Target) -> None:
     """value, least, most: misses unless the value is between them"""
     fn.ret(((operands[0] < operands[1]) | (operands[0] > operands[2])).select(Status.MISS, 0))
@@ -155,17 +161,38 @@ _arithmetic("max", Value.max)
 _arithmetic("min", Value.min)
 
 
+def _allocate(block: Value, nbytes: Value) -> Value:
+    """Gives a pair of slots, an address and a capacity, new memory with room to spare. Returns the old address."""
+    fn = block.fn
+    old, capacity = block.load(POINTER), (nbytes.max(2 * block[1].min(nbytes)) + 64) & -64
+    new = fn.call("aligned_alloc", POINTER, 64, capacity)
+    with fn.when(new.eq(0), rare=True):
+        fn.ret(Status.NO_MEMORY)
+    block[0], block[1] = new, capacity
+    return old
+
+
 @command
 def _reserve(fn: Function, frame: Value, operands: Value, target: Target) -> None:
     """slot, bytes: makes the slot point to at least so much memory. The next slot holds its capacity."""
-    pointer, capacity = frame.at(operands[0]), frame.at(operands[0] + 1)
-    with fn.when(operands[1] >= capacity[0]):
-        wanted = ((operands[1] + 64) & -64).max(capacity[0] + (capacity[0] >> 1) & -64)
-        fn.call("free", VOID, pointer.load(POINTER))
-        pointer.store(fn.call("aligned_alloc", POINTER, 64, wanted))
-        capacity[0] = wanted
-        with fn.when(pointer[0].eq(0), rare=True):
-            fn.ret(Status.NO_MEMORY)
+    block = frame.at(operands[0])
+    with fn.when(operands[1] >= block[1]):
+        fn.call("free", VOID, _allocate(block, operands[1]))
+
+
+@command
+def _grow(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """slot, rows, bytes in a row, then both anew: extends a reserved matrix with zeros"""
+    block, (rows, width, new_rows, new_width) = frame.at(operands[0]), (operands[k] for k in range(1, 5))
+    nbytes, zero = _checked(Value.__mul__)(new_rows, new_width), fn.constant(0, I32)
+    with fn.when(width.ne(new_width) | (nbytes >= block[1])):
+        old = _allocate(block, nbytes)
+        with fn.loop(0, rows) as row:
+            line = block.load(POINTER).at(row * new_width, I8)
+            fn.call("memmove", POINTER, line, old.at(row * width, I8), width)
+            fn.call("memset", POINTER, line.at(width, I8), zero, new_width - width)
+        fn.call("free", VOID, old)
+    fn.call("memset", POINTER, block.load(POINTER).at(rows * new_width, I8), zero, nbytes - rows * new_width)
 
 
 @command

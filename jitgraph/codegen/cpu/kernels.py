@@ -10,11 +10,11 @@ from jitgraph.codegen import disk
 from jitgraph.codegen.cache import Recent
 from jitgraph.codegen.cpu import frame, jit
 from jitgraph.codegen.cpu.nests import NestSchedule
-from jitgraph.codegen.cpu.philox import PhiloxSchedule
 from jitgraph.codegen.cpu.products import ProductSchedule
+from jitgraph.codegen.cpu.routines import RoutineSchedule
 from jitgraph.codegen.cpu.target import Target
 from jitgraph.codegen.llvm import Module
-from jitgraph.codegen.loops import Kernel, Philox
+from jitgraph.codegen.loops import Kernel, Routine
 from jitgraph.ir.dims import Dim
 
 MOST_KERNELS = 2048  # Beyond those that live executables use.
@@ -36,16 +36,16 @@ class Compiled(NamedTuple):
     library: jit.Library
 
 
-_loaded: Recent[tuple[Kernel | Philox, Target], Compiled] = Recent(MOST_KERNELS)
+_loaded: Recent[tuple[Kernel | Routine, Target], Compiled] = Recent(MOST_KERNELS)
 
 
-def schedule(kernel: Kernel | Philox, target: Target) -> Schedule:
-    if isinstance(kernel, Philox):
-        return PhiloxSchedule(target)
+def schedule(kernel: Kernel | Routine, target: Target) -> Schedule:
+    if isinstance(kernel, Routine):
+        return RoutineSchedule(kernel, target)
     return ProductSchedule(kernel, target) if kernel.product else NestSchedule(kernel, target)
 
 
-def compiled(kernel: Kernel | Philox, target: Target, counts: Counter[str]) -> Compiled:
+def compiled(kernel: Kernel | Routine, target: Target, counts: Counter[str]) -> Compiled:
     def load() -> Compiled:
         plan = schedule(kernel, target)
         library = link(str(kernel), plan.write, [frame.NAME], target, counts)
