@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 
+ROOT = Path(__file__).parents[1]
 TOLERANCE = 2e-3
 
 
@@ -35,7 +36,7 @@ class Engine:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 bufsize=0,
-                cwd=Path(__file__).parents[1],
+                cwd=ROOT,
                 env=dict(os.environ, JITGRAPH_CACHE_DIR=cache),
             )
 

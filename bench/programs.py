@@ -4,6 +4,7 @@ Every run is a fresh process with an empty cache, and the engines' values must a
 """
 
 import argparse
+import compileall
 import json
 import sys
 import time
@@ -11,7 +12,7 @@ from dataclasses import dataclass
 
 from tqdm import tqdm
 
-from bench.engines import JITGRAPH, EngineError, check_values, tensorflow_engine
+from bench.engines import JITGRAPH, ROOT, EngineError, check_values, tensorflow_engine
 from bench.report import print_failure, print_table
 
 LEGEND = """\
@@ -99,6 +100,7 @@ def main():
     wanted = set(arguments.only or ROWS)
     wanted |= {ROWS[name].grows_from for name in wanted}
 
+    compileall.compile_dir(ROOT / "jitgraph", quiet=2)  # An installed package has its bytecode; a checkout may not.
     tensorflow, results = arguments.tensorflow, {}
     for name in (progress := tqdm([name for name in ROWS if name in wanted], unit="program", leave=False)):
         progress.set_description(name)
