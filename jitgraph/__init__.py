@@ -3,19 +3,43 @@
 # ruff: noqa: F401, F403
 import sys as _sys
 
-from jitgraph.api import bitwise, compat, dtypes, errors, initializers, linalg, math, nest, nn, random, train
+from jitgraph.api import (
+    bitwise,
+    compat,
+    debugging,
+    dtypes,
+    errors,
+    initializers,
+    linalg,
+    math,
+    nest,
+    nn,
+    random,
+    sparse,
+    train,
+)
 from jitgraph.api.arrays import *
+from jitgraph.api.callbacks import *
+from jitgraph.api.checks import *
 from jitgraph.api.clipping import *
+from jitgraph.api.contractions import *
+from jitgraph.api.coordinates import *
 from jitgraph.api.dtypes import *
 from jitgraph.api.elementwise import *
 from jitgraph.api.framework import *
 from jitgraph.api.gradients import *
 from jitgraph.api.indexing import *
 from jitgraph.api.initializer_classes import *
+from jitgraph.api.nn.pools import *
 from jitgraph.api.products import *
 from jitgraph.api.random_ops import *
+from jitgraph.api.ranking import *
 from jitgraph.api.reductions import *
+from jitgraph.api.reordering import *
+from jitgraph.api.scans import *
+from jitgraph.api.segments import *
 from jitgraph.api.slicing import *
+from jitgraph.api.sparse_ops import *
 from jitgraph.api.state import *
 from jitgraph.api.variable_classes import *
 from jitgraph.api.variable_scope import *

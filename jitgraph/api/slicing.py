@@ -120,10 +120,10 @@ def pad(
 ) -> Tensor:
     """Puts `paddings[axis][0]` elements before each axis, and `paddings[axis][1]` after it."""
     if mode.upper() in ("REFLECT", "SYMMETRIC"):
-        raise NotImplementedError(f"The padding mode {mode} is not supported.")
-    if mode.upper() != "CONSTANT":
+        result = raw.MirrorPad(tensor, paddings, mode=mode.upper(), name=name)
+    elif mode.upper() != "CONSTANT":
         raise ValueError(f"Unknown padding mode: {mode}")
-    if is_tensor(constant_values) or np.ndim(constant_values) or constant_values != 0:
+    elif is_tensor(constant_values) or np.ndim(constant_values) or constant_values != 0:
         result = raw.PadV2(tensor, paddings, constant_values, name=name)
     else:
         result = raw.Pad(tensor, paddings, name=name)
