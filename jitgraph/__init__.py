@@ -9,27 +9,35 @@ from jitgraph.api import (
     debugging,
     dtypes,
     errors,
+    image,
     initializers,
     linalg,
+    manip,
     math,
     nest,
     nn,
     random,
+    signal,
     sparse,
     train,
 )
+from jitgraph.api import signal as spectral
 from jitgraph.api.arrays import *
+from jitgraph.api.blocks import *
 from jitgraph.api.callbacks import *
 from jitgraph.api.checks import *
 from jitgraph.api.clipping import *
+from jitgraph.api.complex_numbers import *
 from jitgraph.api.contractions import *
 from jitgraph.api.coordinates import *
 from jitgraph.api.dtypes import *
 from jitgraph.api.elementwise import *
+from jitgraph.api.fourier import *
 from jitgraph.api.framework import *
 from jitgraph.api.gradients import *
 from jitgraph.api.indexing import *
 from jitgraph.api.initializer_classes import *
+from jitgraph.api.matrices import *
 from jitgraph.api.nn.pools import *
 from jitgraph.api.products import *
 from jitgraph.api.random_ops import *

@@ -186,7 +186,7 @@ def transpose(a: Any, perm: Any = None, name: str | None = "transpose", conjugat
     with name_scope(name, "transpose", [a]) as scope:
         a = convert_to_tensor(a, name="a")
         if conjugate and a.dtype.is_complex:
-            raise NotImplementedError("The conjugate transpose of a complex tensor is not supported.")
+            a = raw.Conj(a)
         if perm is None and a.shape.rank is None:
             axes = raw.Rank(a)
             perm = (axes - 1) - raw.Range(0, axes, 1)

@@ -9,7 +9,7 @@ from jitgraph.graph.indexed_slices import IndexedSlices
 from jitgraph.graph.scopes import name_scope
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw
-from jitgraph.ops.operators import div, logical_xor, truediv
+from jitgraph.ops.operators import absolute, div, logical_xor, truediv
 
 # fmt: off
 __all__ = [
@@ -56,7 +56,7 @@ def _cast_function(public_name: str, dtype: dtypes.DType, default_name: str) -> 
     return _described(function, public_name, f"Casts `x` to {dtype.name}.")
 
 
-abs = unary_function("abs", "Abs")
+abs = absolute
 acos = unary_function("acos", "Acos")
 acosh = unary_function("acosh", "Acosh")
 asin = unary_function("asin", "Asin")

@@ -2,6 +2,8 @@
 
 # ruff: noqa: F401
 from jitgraph.api.arrays import invert_permutation
+from jitgraph.api.checks import is_non_decreasing, is_strictly_increasing
+from jitgraph.api.complex_numbers import angle, conj, imag, real
 from jitgraph.api.elementwise import (
     abs,
     accumulate_n,
@@ -71,8 +73,8 @@ from jitgraph.api.elementwise import (
     xlogy,
 )
 from jitgraph.api.elementwise import div_no_nan as divide_no_nan
-from jitgraph.api.indexing import unsorted_segment_sum
 from jitgraph.api.nn import in_top_k, l2_normalize, log_softmax, softmax, softplus, softsign, zero_fraction
+from jitgraph.api.ranking import top_k
 from jitgraph.api.reductions import (
     argmax,
     argmin,
@@ -87,4 +89,19 @@ from jitgraph.api.reductions import (
     reduce_std,
     reduce_sum,
     reduce_variance,
+)
+from jitgraph.api.scans import cumprod, cumsum
+from jitgraph.api.segments import (
+    bincount,
+    segment_max,
+    segment_mean,
+    segment_min,
+    segment_prod,
+    segment_sum,
+    unsorted_segment_max,
+    unsorted_segment_mean,
+    unsorted_segment_min,
+    unsorted_segment_prod,
+    unsorted_segment_sqrt_n,
+    unsorted_segment_sum,
 )

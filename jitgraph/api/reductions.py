@@ -163,7 +163,9 @@ def norm(
         x = convert_to_tensor(tensor)
         if x.dtype.is_complex:
             raise NotImplementedError("The norm of a complex tensor is not supported")
-        if ord in ("euclidean", "fro", 2):
+        if of_matrices and ord == 2:
+            result = _spectral_norm(x, axis)
+        elif ord in ("euclidean", "fro", 2):
             result = raw.Sqrt(_reduce("Sum", x * x, axis, True))
         elif of_matrices:
             summed, compared = axis if ord == 1 else reversed(axis)
@@ -173,6 +175,17 @@ def norm(
         else:
             result = raw.Pow(_reduce("Sum", raw.Pow(raw.Abs(x), ord), axis, True), 1 / ord)
         return result if keepdims else arrays.squeeze(result, axis)
+
+
+def _spectral_norm(x: Tensor, axes: Any) -> Tensor:
+    """The greatest singular value of the matrices along `axes`, which stay with a size of 1."""
+    rank = arrays.rank(x)
+    every, last = raw.Range(0, rank, 1), raw.FloorMod(list(axes), rank)
+    rows, columns = last[0], last[1]
+    low, high = raw.Minimum(rows, columns), raw.Maximum(rows, columns)
+    order = raw.ConcatV2([every[:low], every[low + 1 : high], every[high + 1 :], last], 0)
+    values = raw.Svd(raw.Transpose(x, order), compute_uv=False)[0]
+    return raw.Transpose(raw.Max(values, -1)[..., None, None], raw.InvertPermutation(order))
 
 
 def _check_vector_norm(order: Any, axis: Any) -> None:
@@ -185,7 +198,5 @@ def _check_vector_norm(order: Any, axis: Any) -> None:
 def _check_matrix_norm(order: Any, axes: Any) -> None:
     if not all(isinstance(axis, int) for axis in axes) or axes[0] == axes[1]:
         raise ValueError("'axis' must be None, an integer, or a tuple of 2 unique integers")
-    if order == 2:
-        raise NotImplementedError("The spectral norm of a matrix (ord=2) is not supported")
-    if order not in ("euclidean", "fro", 1, math.inf):
+    if order not in ("euclidean", "fro", 1, 2, math.inf):
         raise ValueError(f"'ord' must be a supported matrix norm, got {order}")

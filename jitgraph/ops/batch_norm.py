@@ -234,11 +234,12 @@ def _backward_sample(draw: Draw, *spare: np.ndarray) -> Sample:
     return Sample(draw.array(x.shape), x, draw.array(channels, dtype=np.float32), *statistics, *spare, **attrs)
 
 
-_INPUTS = "y_backprop: T, x: T, scale: U, reserve_space_1: U, reserve_space_2: U"
+_INPUTS = "y_backprop: T, x: T, scale: float32, reserve_space_1: U, reserve_space_2: U"
 _OUTPUTS = "x_backprop: T, scale_backprop: U, offset_backprop: U"
 _BACKWARD = f"({_INPUTS}) -> {_OUTPUTS}, reserve_space_3: U, reserve_space_4: U"
 _RULES = {"shape": _backward_shapes, "reference": _backward, "lower": _lower_backward, "gradient": _second_gradient}
-define(f"FusedBatchNormGrad{_BACKWARD.replace('U', 'T')}; T: float32; {_ATTRS}", **_RULES, sample=_backward_sample)
+_ONE_TYPE = _BACKWARD.replace("U", "T").replace("float32", "T")
+define(f"FusedBatchNormGrad{_ONE_TYPE}; T: float32; {_ATTRS}", **_RULES, sample=_backward_sample)
 define(f"FusedBatchNormGradV2{_BACKWARD}; {_MIXED}", **_RULES, sample=_backward_sample)
 define(
     f"FusedBatchNormGradV3({_INPUTS}, reserve_space_3: U) -> {_OUTPUTS}, reserve_space_4: U, reserve_space_5: U; "

@@ -11,6 +11,13 @@ from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw
 
 
+def absolute(x: Any, name: str | None = None) -> Tensor:
+    """The magnitude of each element, which is real for a complex one."""
+    with name_scope(name, "Abs", [x]) as scope:
+        x = convert_to_tensor(x, name="x")
+        return raw.ComplexAbs(x, Tout=x.dtype.real_dtype, name=scope) if x.dtype.is_complex else raw.Abs(x, name=scope)
+
+
 def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
     """Divides as Python 3 does: integers become floats that are wide enough to hold them."""
     with name_scope(name, "truediv", [x, y]) as scope:
@@ -108,10 +115,11 @@ _install("and", _builder("LogicalAnd"))
 _install("or", _builder("LogicalOr"))
 _install("xor", logical_xor)
 
+Operand.__abs__ = absolute  # type: ignore[method-assign]
+
 # These need no reflection, and their nodes keep the name of the op type.
 _PLAIN = {
     "neg": "Neg",
-    "abs": "Abs",
     "invert": "LogicalNot",
     "lt": "Less",
     "le": "LessEqual",

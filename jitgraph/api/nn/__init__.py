@@ -1,6 +1,7 @@
 """The namespace `tf.nn`."""
 
 # ruff: noqa: F401
+from jitgraph.api.blocks import depth_to_space, space_to_batch, space_to_depth
 from jitgraph.api.elementwise import sigmoid, tanh
 from jitgraph.api.nn.activations import crelu, elu, leaky_relu, relu, relu6, selu, softplus, softsign, swish
 from jitgraph.api.nn.candidates import (

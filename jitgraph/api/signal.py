@@ -1,0 +1,4 @@
+"""`tf.signal`, whose older name is `tf.spectral`: Fourier transforms."""
+
+# ruff: noqa: F401
+from jitgraph.api.fourier import fft, fft2d, fft3d, ifft, ifft2d, ifft3d, irfft, irfft2d, irfft3d, rfft, rfft2d, rfft3d
