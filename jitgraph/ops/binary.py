@@ -17,7 +17,7 @@ from jitgraph.ops import raw
 from jitgraph.ops.broadcasting import broadcast_sizes, broadcastable_shapes, check_broadcast, shape_text, unbroadcast
 from jitgraph.ops.record import Rule, Sizes, define, no_gradient, same_shape
 from jitgraph.ops.samples import Draw, Sample
-from jitgraph.ops.unary import real_only
+from jitgraph.ops.unary import holomorphic, real_only
 
 Values = Callable[[Draw, tuple[int, ...]], np.ndarray]
 
@@ -76,7 +76,7 @@ def _binary(name: str, types: str, *rules: Any, **values: Values) -> None:
 def _summed_back(backward: Rule) -> Rule:
     """Makes a gradient of `backward(grad, x, y, z)`, whose two results have the shape of `z`."""
 
-    @real_only
+    @holomorphic
     def gradient(op: Operation, grad: Tensor) -> list[Tensor]:
         x, y = op.inputs
         for_x, for_y = backward(grad, x, y, op.outputs[0])
@@ -117,7 +117,7 @@ _binary(
     "inexact|index",
     _squared_difference,
     lambda b, x, y: (difference := x - y) * difference,
-    _summed_back(_squared_difference_backward),
+    real_only(_summed_back(_squared_difference_backward)),
 )
 
 
@@ -249,7 +249,7 @@ def _exponents(draw: Draw, shape: tuple[int, ...]) -> np.ndarray:
 
 
 _binary(
-    "Pow", "inexact|index", _power, _lower_power, _summed_back(_power_backward), left=between(0.5, 3), right=_exponents
+    "Pow", "inexact|index", _power, _lower_power, real_only(_summed_back(_power_backward)), left=between(0.5, 3), right=_exponents
 )
 define_binary("Atan2(y: T, x: T) -> z: T; T: floating", np.arctan2, Prim.ATAN2, _summed_back(_angle_backward), _nonzero)
 

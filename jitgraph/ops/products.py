@@ -14,7 +14,7 @@ from jitgraph.ops import raw
 from jitgraph.ops.broadcasting import broadcast_sizes, broadcastable_shapes, shape_text, unbroadcast
 from jitgraph.ops.record import Rule, Sizes, define
 from jitgraph.ops.samples import Draw, Sample
-from jitgraph.ops.unary import real_only
+from jitgraph.ops.unary import holomorphic
 
 
 def _flipped(shape: Sequence[Any], flip: bool) -> tuple[Any, ...]:
@@ -85,7 +85,7 @@ def _lower_single(b: Builder, x: Node, y: Node, *, transpose_a: bool, transpose_
     return _lower_product(b, x, y, transpose_a, transpose_b)
 
 
-@real_only
+@holomorphic
 def _single_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
     def multiply(left: Tensor, right: Tensor, flip_left: bool, flip_right: bool) -> Tensor:
         return raw.MatMul(left, right, transpose_a=flip_left, transpose_b=flip_right)
@@ -134,7 +134,6 @@ def _batched(name: str, broadcasts: bool) -> None:
     def multiply(left: Tensor, right: Tensor, flip_left: bool, flip_right: bool) -> Tensor:
         return getattr(raw, name)(left, right, adj_x=flip_left, adj_y=flip_right)
 
-    @real_only
     def gradient(op: Operation, grad: Tensor) -> list[Tensor]:
         x, y = op.inputs
         grads = _backward(multiply, grad, x, y, op.attrs["adj_x"], op.attrs["adj_y"])

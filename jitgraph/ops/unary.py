@@ -22,18 +22,32 @@ from jitgraph.ops.samples import Draw, Sample
 
 _POSITIVE = 0.3, 4
 _UNIT = -0.9, 0.9
+# Sign is not holomorphic, and the others' fused gradient ops take no complex numbers.
+_REAL_GRADIENT_ONLY = {"Sign", "Sqrt", "Rsqrt", "Reciprocal", "Inv", "Sigmoid", "Tanh"}
 _ERF_SLOPE = 2 / math.sqrt(math.pi)
 
 
 def real_only(gradient: Rule) -> Rule:
     """Guards a gradient that would need conjugates to be right for complex numbers."""
 
-    def guarded(op: Operation, grad: Tensor) -> Any:
-        if grad.dtype.is_complex:
+    def guarded(op: Operation, *grads: Tensor) -> Any:
+        if grads[0].dtype.is_complex:
             raise NotImplementedError(f"The gradient of '{op.name}' ({op.type}) is not supported for complex numbers")
-        return gradient(op, grad)
+        return gradient(op, *grads)
 
     return guarded
+
+
+def holomorphic(gradient: Rule) -> Rule:
+    """Extends a gradient to complex numbers, where it multiplies by the conjugate of the derivative."""
+
+    def extended(op: Operation, grad: Tensor) -> Any:
+        if not grad.dtype.is_complex:
+            return gradient(op, grad)
+        results = gradient(op, raw.Conj(grad))
+        return [raw.Conj(result) for result in results] if isinstance(results, list) else raw.Conj(results)
+
+    return extended
 
 
 def _unary(
@@ -45,12 +59,13 @@ def _unary(
     domain: tuple[float, float] = (-3, 3),
 ) -> None:
     """`backward(grad, x, y)` is the gradient; a step function has none."""
+    extend = real_only if name in _REAL_GRADIENT_ONLY else holomorphic
     define(
         f"{name}(x: T) -> y: T; T: {types}",
         shape=same_shape,
         reference=reference,
         lower=(lambda b, x: b.apply(lower, x)) if isinstance(lower, Prim) else lower,
-        gradient=real_only(lambda op, grad: backward(grad, op.inputs[0], op.outputs[0])) if backward else no_gradient,
+        gradient=extend(lambda op, grad: backward(grad, op.inputs[0], op.outputs[0])) if backward else no_gradient,
         sample=lambda draw: Sample(draw.array(None, *domain)),
     )
 
@@ -215,7 +230,8 @@ def _lower_cast(b: Builder, x: Node, *, DstT: DType, Truncate: bool) -> Node:
 
 def _cast_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
     source, target = op.attrs["SrcT"], op.attrs["DstT"]
-    return [raw.Cast(grad, DstT=source) if source.is_floating and target.is_floating else None]
+    inexact = all(dtype.is_floating or dtype.is_complex for dtype in (source, target))
+    return [raw.Cast(grad, DstT=source) if inexact else None]
 
 
 def _cast_sample(draw: Draw) -> Sample:
