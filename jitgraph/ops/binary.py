@@ -249,7 +249,13 @@ def _exponents(draw: Draw, shape: tuple[int, ...]) -> np.ndarray:
 
 
 _binary(
-    "Pow", "inexact|index", _power, _lower_power, real_only(_summed_back(_power_backward)), left=between(0.5, 3), right=_exponents
+    "Pow",
+    "inexact|index",
+    _power,
+    _lower_power,
+    real_only(_summed_back(_power_backward)),
+    left=between(0.5, 3),
+    right=_exponents,
 )
 define_binary("Atan2(y: T, x: T) -> z: T; T: floating", np.arctan2, Prim.ATAN2, _summed_back(_angle_backward), _nonzero)
 
