@@ -29,6 +29,7 @@ from jitgraph.api.checks import *
 from jitgraph.api.clipping import *
 from jitgraph.api.complex_numbers import *
 from jitgraph.api.contractions import *
+from jitgraph.api.control_flow import *
 from jitgraph.api.coordinates import *
 from jitgraph.api.dtypes import *
 from jitgraph.api.elementwise import *
@@ -49,6 +50,7 @@ from jitgraph.api.segments import *
 from jitgraph.api.slicing import *
 from jitgraph.api.sparse_ops import *
 from jitgraph.api.state import *
+from jitgraph.api.tensor_array import *
 from jitgraph.api.variable_classes import *
 from jitgraph.api.variable_scope import *
 from jitgraph.api.variables import *

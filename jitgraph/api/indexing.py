@@ -1,4 +1,4 @@
-"""Picking elements by position or by condition, and putting them back."""
+"""Picking elements by position or by condition."""
 
 from typing import Any
 
@@ -10,14 +10,11 @@ from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw
 
 __all__ = [
+    "batch_gather",
     "boolean_mask",
-    "dynamic_stitch",
     "gather",
-    "gather_nd",
     "one_hot",
-    "scatter_nd",
     "sequence_mask",
-    "unsorted_segment_sum",
     "where",
     "where_v2",
 ]
@@ -38,26 +35,13 @@ def gather(
     return raw.GatherV2(params, indices, batch_dims if axis is None else axis, batch_dims=batch_dims, name=name)
 
 
-def gather_nd(params: Any, indices: Any, name: str | None = None, batch_dims: int = 0) -> Tensor:
-    """The parts of `params` at the coordinates that lie along the last axis of `indices`."""
-    if batch_dims != 0:
-        raise NotImplementedError("gather_nd with batch_dims is not supported.")
-    return raw.GatherNd(params, indices, name=name)
-
-
-def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
-    """Zeros, with `updates` added at the coordinates in `indices`."""
-    return raw.ScatterNd(indices, updates, shape, name=name)
-
-
-def unsorted_segment_sum(data: Any, segment_ids: Any, num_segments: Any, name: str | None = None) -> Tensor:
-    """Adds up the rows that have the same id, and leaves out those whose id is negative."""
-    return raw.UnsortedSegmentSum(data, segment_ids, num_segments, name=name)
-
-
-def dynamic_stitch(indices: Any, data: Any, name: str | None = None) -> Tensor:
-    """The tensor whose row `indices[k][i]` is `data[k][i]`."""
-    return raw.DynamicStitch(indices, data, name=name)
+def batch_gather(params: Any, indices: Any, name: str | None = None) -> Tensor:
+    """Gathers with indices of each example's own: all their axes but the last are batch axes."""
+    with name_scope(name, "BatchGather", [params, indices]):
+        indices = convert_to_tensor(indices, name="indices")
+        if indices.shape.rank is None:
+            raise ValueError("batch_gather does not allow indices with unknown shape.")
+        return gather(params, indices, batch_dims=indices.shape.rank - 1)
 
 
 def one_hot(

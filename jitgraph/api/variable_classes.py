@@ -22,6 +22,7 @@ from jitgraph.graph.shapes import TensorShape, as_shape
 from jitgraph.graph.stacks import session_for
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw
+from jitgraph.ops.strided import Masks
 from jitgraph.ops.variables import variable_sizes
 
 __all__ = [
@@ -84,6 +85,13 @@ def _scattering(op_type: str) -> Callable[..., Any]:
         if not isinstance(sparse_delta, IndexedSlices):
             raise TypeError(f"sparse_delta is not IndexedSlices: {sparse_delta}")
         return self._scatter(op_type, sparse_delta.indices, sparse_delta.values, use_locking, name)
+
+    return method
+
+
+def _scattering_nd(op_type: str) -> Callable[..., Any]:
+    def method(self: Variable, indices: Any, updates: Any, name: str | None = None) -> Any:
+        return self._scatter(op_type, indices, updates, True, name)
 
     return method
 
@@ -164,6 +172,9 @@ class Variable(Operand):
     def _scatter(self, op_type: str, indices: Any, updates: Any, use_locking: bool, name: str | None) -> Any:
         raise NotImplementedError
 
+    def _assign_slice(self, *bounds: Tensor, value: Any, **attrs: Any) -> Any:
+        raise NotImplementedError
+
     def value(self) -> Tensor:
         """What operations see when they are given the variable."""
         raise NotImplementedError
@@ -235,6 +246,17 @@ class Variable(Operand):
     scatter_div = _scattering("ScatterDiv")
     scatter_min = _scattering("ScatterMin")
     scatter_max = _scattering("ScatterMax")
+    scatter_nd_update = _scattering_nd("ScatterNdUpdate")
+    scatter_nd_add = _scattering_nd("ScatterNdAdd")
+    scatter_nd_sub = _scattering_nd("ScatterNdSub")
+
+    def __getitem__(self, key: Any) -> Tensor:
+        """A slice of the value. Its `assign` writes that part of the variable."""
+        sliced: Any = super().__getitem__(key)
+        bounds, masks = sliced.op.inputs[1:], {mask: sliced.op.attrs[mask] for mask in Masks._fields}
+        default = f"{sliced.op.name}/_assign"
+        sliced.assign = lambda val, name=None: self._assign_slice(*bounds, value=val, name=name or default, **masks)
+        return sliced
 
     def __iter__(self) -> NoReturn:
         raise TypeError("'Variable' object is not iterable.")
@@ -270,6 +292,9 @@ class RefVariable(Variable):
 
     def _scatter(self, op_type: str, indices: Any, updates: Any, use_locking: bool, name: str | None) -> Any:
         return getattr(raw, op_type)(self.handle_or_ref, indices, updates, use_locking=use_locking, name=name)
+
+    def _assign_slice(self, *bounds: Tensor, value: Any, **attrs: Any) -> Any:
+        return raw.StridedSliceAssign(self.handle_or_ref, *bounds, value, **attrs)
 
     def value(self) -> Tensor:
         return self._alias
@@ -346,6 +371,11 @@ class ResourceVariable(Variable):
         with self.graph.as_default(), self._in_turn():
             updates = convert_to_tensor(updates, self.dtype)
             update = getattr(raw, f"Resource{op_type}")(self.handle, indices, updates, name=name)
+        return self._after(update)
+
+    def _assign_slice(self, *bounds: Tensor, value: Any, **attrs: Any) -> Any:
+        with self.graph.as_default(), self._in_turn():
+            update = raw.ResourceStridedSliceAssign(self.handle, *bounds, convert_to_tensor(value, self.dtype), **attrs)
         return self._after(update)
 
     def value(self) -> Tensor:

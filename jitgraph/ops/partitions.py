@@ -8,57 +8,108 @@ from jitgraph.graph.operation import Operation
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ir import dims
 from jitgraph.ir.builder import Builder
+from jitgraph.ir.dims import Dim
 from jitgraph.ir.facts import Undecidable
 from jitgraph.ir.known import LARGEST_PINNED
 from jitgraph.ir.primitives import Prim
 from jitgraph.ir.program import INDEX, Node
 from jitgraph.ops import raw
+from jitgraph.ops.indexing import first_wrong
 from jitgraph.ops.record import Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
+from jitgraph.ops.segments import sizes_after
 from jitgraph.ops.sizes import merged, shape_text, zeros_of
 from jitgraph.ops.static import known_value
-
-_BLOCK = 16  # How many flags a running count takes at once.
 
 # Finding.
 
 
-def _running_totals(b: Builder, counts: Node) -> Node:
-    """The sum of each element and all before it, by adding from twice as far back in each round."""
-    position = b.iota(counts.shape)
-
-    def advance(totals: Node, reach: Node) -> list[Node]:
-        return [totals + b.select(position >= reach, b.gather(totals, position - reach), 0), reach * 2]
-
-    return b.iterate(lambda _, reach: reach < b.dim(counts.size), advance, [counts, b.constant(1, INDEX)])[0]
+def number_chosen(b: Builder, chosen: Node) -> tuple[Node, Dim]:
+    """Numbers the true elements of a vector from 0 and gives the others -1, which scatters skip. Also counts them."""
+    flags = b.cast(chosen, INDEX)
+    numbers = b.select(chosen, b.scan(Prim.ADD, flags, 0) - 1, -1)
+    return numbers, b.count(b.reduce(Prim.ADD, flags, [0]))
 
 
-def _lower_where(b: Builder, x: Node) -> Node:
-    blocks = x.size // _BLOCK + 1
-    padded = b.insert(b.full((blocks * _BLOCK,), 0, INDEX), b.reshape(b.cast(x.ne(0), INDEX), (x.size,)), (0,))
-    flags = b.reshape(padded, (blocks, _BLOCK))
+def _chosen_positions(b: Builder, chosen: Node) -> Node:
+    """Where the true elements are, in the flattened array."""
+    numbers, count = number_chosen(b, b.reshape(chosen, (chosen.size,)))
+    return b.scatter(b.full((count,), 0, INDEX), numbers, b.iota(numbers.shape))
 
-    # A true element's row in the result is the number of true ones before it: in its block, and in earlier blocks.
-    within = b.dot(flags, b.constant(np.triu(np.ones((_BLOCK, _BLOCK), INDEX), 1)))
-    counts = b.reduce(Prim.ADD, flags, [1])
-    earlier = b.reshape(_running_totals(b, counts) - counts, (blocks, 1))
-    rows = b.reshape(b.select(flags.ne(0), within + earlier, -1), padded.shape)
-    found = b.count(b.reduce(Prim.ADD, counts, [0]))
-    flat = b.reshape(b.scatter(b.full((found,), 0, INDEX), rows, b.iota(padded.shape)), (found, 1))
 
-    shape = (found, x.ndim)
-    strides = b.dims([dims.product(x.shape[axis + 1 :]) for axis in range(x.ndim)])
-    steps = b.apply(Prim.FLOORDIV, b.broadcast_to(flat, shape), b.broadcast_to(strides, shape))
-    return b.apply(Prim.MOD, steps, b.broadcast_to(b.dims(x.shape), shape))
+def unravel(b: Builder, positions: Node, shape: Sequence[Dim]) -> Node:
+    """The coordinates of each position in a flattened array of this shape."""
+    column = b.reshape(positions, (positions.size, 1))
+    if len(shape) == 1:
+        return column
+    result = (positions.size, len(shape))
+    strides = b.dims([dims.product(shape[axis + 1 :]) for axis in range(len(shape))])
+    steps = b.apply(Prim.FLOORDIV, b.broadcast_to(column, result), b.broadcast_to(strides, result))
+    return b.apply(Prim.MOD, steps, b.broadcast_to(b.dims(shape), result))
 
 
 define(
     "Where(input: T) -> index: int64; T: numeric | bool = bool",
     shape=lambda x: (None, x.shape.rank),
     reference=lambda x: np.argwhere(x),
-    lower=_lower_where,
+    lower=lambda b, x: unravel(b, _chosen_positions(b, x.ne(0)), x.shape),
     gradient=no_gradient,
     sample=lambda draw: Sample(draw.array(draw.shape(1), -1, 1).round() if draw.dtype != bool else draw.array()),
+)
+
+
+# Dealing out. Result `k` holds, in order, the rows whose partition is `k`.
+
+
+def _partition_shape(data: Tensor, partitions: Tensor, *, num_partitions: int) -> list[Sizes]:
+    if num_partitions < 1:
+        raise ValueError(f"num_partitions must be at least 1, but is {num_partitions}")
+    row = sizes_after(data, partitions)
+    return [None if row is None else (None, *row)] * num_partitions
+
+
+def _bad_partition(partitions: np.ndarray, count: int) -> str:
+    element, position = first_wrong("partitions", (partitions < 0) | (partitions >= count))
+    return f"{element} = {partitions[position]} is not in [0, {count})"
+
+
+def _partition(data: np.ndarray, partitions: np.ndarray, *, num_partitions: int) -> list[np.ndarray]:
+    if data.shape[: partitions.ndim] != partitions.shape:
+        shapes = f"data.shape = {shape_text(data.shape)}, partitions.shape = {shape_text(partitions.shape)}"
+        raise ValueError(f"data.shape must start with partitions.shape, got {shapes}")
+    if ((partitions < 0) | (partitions >= num_partitions)).any():
+        raise ValueError(_bad_partition(partitions, num_partitions))
+    return [data[partitions == k] for k in range(num_partitions)]
+
+
+def _lower_partition(b: Builder, data: Node, partitions: Node, *, num_partitions: int) -> list[Node]:
+    row = data.shape[partitions.ndim :]
+    rows = b.reshape(b.conform(data, partitions.shape + row), (partitions.size, *row))
+    exists = (partitions >= 0) & (partitions < num_partitions)
+    b.check(exists, lambda partitions: _bad_partition(partitions, num_partitions), partitions)
+    return [b.gather(rows, _chosen_positions(b, partitions.eq(k))) for k in range(num_partitions)]
+
+
+def _partition_gradient(op: Operation, *grads: Tensor) -> list[Tensor | None]:
+    data, partitions = op.inputs
+    positions = raw.Reshape(raw.Range(0, raw.Size(partitions), 1), raw.Shape(partitions))
+    origins = raw.DynamicPartition(positions, partitions, num_partitions=len(grads))
+    return [raw.Reshape(raw.DynamicStitch(origins, grads), raw.Shape(data)), None]
+
+
+def _partition_sample(draw: Draw) -> Sample:
+    data, count = draw.array(), draw.integer(1, 3)
+    partitions = draw.array(data.shape[: draw.integer(0, data.ndim)], 0, count - 1, np.int32)
+    return Sample(data, partitions, num_partitions=count)
+
+
+define(
+    "DynamicPartition(data: T, partitions: int32) -> outputs: num_partitions*T; num_partitions: int; T: type",
+    shape=_partition_shape,
+    reference=_partition,
+    lower=_lower_partition,
+    gradient=_partition_gradient,
+    sample=_partition_sample,
 )
 
 
@@ -66,12 +117,7 @@ define(
 
 
 def _stitch_shape(indices: list[Tensor], data: list[Tensor]) -> Sizes:
-    row = None
-    for picks, part in zip(indices, data):
-        sizes, leading = part.shape.sizes, picks.shape.sizes
-        if sizes is not None and leading is not None:
-            merged(sizes[: len(leading)], leading)
-            row = merged(row, sizes[len(leading) :])
+    row = merged(*map(sizes_after, data, indices))
     known = [value for value in map(known_value, indices) if value is not None]
     count = _stitched_rows(known) if len(known) == len(indices) else None
     return None if row is None else (count, *row)

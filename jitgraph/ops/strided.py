@@ -1,4 +1,4 @@
-"""`StridedSlice`, which is Python's subscript as an op, and its gradient.
+"""`StridedSlice`, which is Python's subscript as an op, its gradient, and assignment to a slice.
 
 The op spells a subscript as three vectors with an element for each entry, and five masks with a bit for each entry.
 Every rule first reads them back into a subscript with one index or slice for each axis, and None for a new axis.
@@ -11,17 +11,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from jitgraph.graph import errors
 from jitgraph.graph.operation import Operation
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ir import dims
 from jitgraph.ir.builder import Builder
 from jitgraph.ir.dims import Dim
 from jitgraph.ir.facts import InvalidOperands
-from jitgraph.ir.program import Node
+from jitgraph.ir.program import Cell, Node
 from jitgraph.ops import raw
-from jitgraph.ops.record import Rule, Sizes, define
+from jitgraph.ops.record import Rule, Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
 from jitgraph.ops.sizes import check_rank, described_shape, insist, lowered_shape, merged, shape_text, zeros_of
+from jitgraph.ops.slot import Slot
 from jitgraph.ops.static import constant_shape, known_elements
 
 _UNKNOWN: Any = object()  # A bound that only the run knows. None would mean that it is left out.
@@ -262,3 +264,41 @@ define(
     gradient=lambda op, grad: [None] * 4 + [raw.StridedSlice(grad, *op.inputs[1:4], **_masks_of(op))],
     sample=_spread_sample,
 )
+
+
+def _assign(
+    slot: Slot, begin: np.ndarray, end: np.ndarray, strides: np.ndarray, value: np.ndarray, masks: Masks
+) -> Slot:
+    target = _view(slot.mutable(), begin, end, strides, masks)
+    if target.shape != value.shape:
+        shapes = f"l-value shape {shape_text(target.shape)} does not match r-value shape {shape_text(value.shape)}"
+        raise errors.UnimplementedError(None, None, f"sliced {shapes}. The value is not broadcast.")
+    target[...] = value
+    return slot
+
+
+def _lower_assign(b: Builder, cell: Cell, begin: Node, end: Node, strides: Node, value: Node, masks: Masks) -> Cell:
+    window = _window(b, cell.shape, begin, end, strides, masks)
+    piece = b.reshape(b.conform(value, window.shape), window.sizes)
+    b.write(cell, b.insert(b.read(cell), piece, window.starts, window.steps))
+    return cell
+
+
+def _assign_sample(draw: Draw) -> Sample:
+    x, (begin, end, strides), masks = _draw_slicing(draw)
+    return Sample(x, begin, end, strides, draw.array(_view(x, begin, end, strides, masks).shape), **masks._asdict())
+
+
+for _head in (
+    f"StridedSliceAssign(ref: &T, {_BOUNDS}, value: T) -> output_ref: &T",
+    f"ResourceStridedSliceAssign(ref: resource, {_BOUNDS}, value: T)",
+):
+    define(
+        f"{_head}; {_ATTRIBUTES}",
+        shape=lambda ref, *_: ref.shape.sizes,
+        reference=_with_masks(_assign),
+        lower=_with_masks(_lower_assign),
+        gradient=no_gradient,
+        sample=_assign_sample,
+        updates=True,
+    )

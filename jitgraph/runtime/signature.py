@@ -13,6 +13,7 @@ from jitgraph.graph.graph import Graph
 from jitgraph.graph.indexed_slices import IndexedSlices, IndexedSlicesValue
 from jitgraph.graph.operand import Operand
 from jitgraph.graph.operation import Operation
+from jitgraph.graph.sparse_tensor import SparseTensor, SparseTensorValue
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops.record import Sizes
 from jitgraph.runtime.context import Context
@@ -21,7 +22,7 @@ from jitgraph.runtime.stages import Entry, NativeStage
 from jitgraph.runtime.subgraph import Subgraph
 
 # Objects that are made of tensors: the names of their parts, and the type that holds the parts' values.
-COMPOSITES: dict[type, Any] = {IndexedSlices: IndexedSlicesValue}
+COMPOSITES: dict[type, Any] = {IndexedSlices: IndexedSlicesValue, SparseTensor: SparseTensorValue}
 
 
 def flatten_fetches(fetches: Any, leaves: list[Any]) -> list[Any]:
@@ -89,7 +90,7 @@ class Signature:
         return [_feed_array(tensor, value) for tensor, value in zip(self._feeds, values, strict=True)]
 
     def run(self, values: Sequence[Any]) -> list[Any]:
-        results = self.plan.run(self.convert(values))
+        results = self.plan.run(dict(zip(self._feeds, self.convert(values))))
         results = [x[()] if type(x) is np.ndarray and not x.ndim else x for x in results]
         return [None if position is None else results[position] for position in self._layout]
 
@@ -109,10 +110,10 @@ def _fetch_element(graph: Graph, fetch: Any) -> Tensor | Operation:
     except (ValueError, KeyError) as error:
         raise ValueError(f"Fetch argument {fetch!r} cannot be interpreted as a Tensor. ({error})") from None
     op = element if isinstance(element, Operation) else element.op
-    if not graph.is_fetchable(op):
+    if op.region or not graph.is_fetchable(op):
         raise ValueError(f"Operation {op.name!r} has been marked as not fetchable.")
-    if isinstance(element, Tensor) and element.dtype is dtypes.resource:
-        raise errors.UnimplementedError(None, op, f"The resource handle {element.name} cannot be fetched")
+    if isinstance(element, Tensor) and element.dtype in (dtypes.resource, dtypes.variant):
+        raise errors.UnimplementedError(None, op, f"The {element.dtype.name} {element.name} cannot be fetched")
     return element
 
 
@@ -122,7 +123,7 @@ def _feed_tensor(graph: Graph, key: Any) -> Tensor:
     except (TypeError, ValueError, KeyError) as error:
         raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error}") from None
     assert isinstance(tensor, Tensor)
-    if not graph.is_feedable(tensor):
+    if tensor.op.region or not graph.is_feedable(tensor):
         raise ValueError(f"Tensor {tensor} may not be fed.")
     return tensor
 

@@ -63,6 +63,8 @@ from jitgraph.api.nn.pools import (
     pool,
 )
 from jitgraph.api.nn.sampled import nce_loss, sampled_softmax_loss
+from jitgraph.api.nn import rnn_cell
+from jitgraph.api.nn.rnn import bidirectional_dynamic_rnn, dynamic_rnn, static_bidirectional_rnn, static_rnn
 from jitgraph.api.nn.statistics import (
     batch_normalization,
     l2_normalize,

@@ -1,0 +1,18 @@
+"""The namespace `tf.sparse`."""
+
+# ruff: noqa: F401
+from jitgraph.api.segments import sparse_segment_mean as segment_mean
+from jitgraph.api.segments import sparse_segment_sqrt_n as segment_sqrt_n
+from jitgraph.api.segments import sparse_segment_sum as segment_sum
+from jitgraph.api.sparse_ops import SparseTensor, from_dense
+from jitgraph.api.sparse_ops import sparse_add as add
+from jitgraph.api.sparse_ops import sparse_placeholder as placeholder
+from jitgraph.api.sparse_ops import sparse_reduce_sum as reduce_sum
+from jitgraph.api.sparse_ops import sparse_reorder as reorder
+from jitgraph.api.sparse_ops import sparse_reshape as reshape
+from jitgraph.api.sparse_ops import sparse_retain as retain
+from jitgraph.api.sparse_ops import sparse_softmax as softmax
+from jitgraph.api.sparse_ops import sparse_tensor_dense_matmul as matmul
+from jitgraph.api.sparse_ops import sparse_tensor_dense_matmul as sparse_dense_matmul
+from jitgraph.api.sparse_ops import sparse_tensor_to_dense as to_dense
+from jitgraph.api.sparse_ops import sparse_transpose as transpose
