@@ -167,21 +167,27 @@ def _mean_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
     return _sum_gradient(op, grad / raw.Cast(before / after, DstT=grad.dtype))
 
 
+def _others(x: Tensor, axis: Any) -> Tensor:
+    """The product of the other elements along an axis: those before, times those after. Nothing is divided."""
+    return raw.Cumprod(x, axis, exclusive=True) * raw.Cumprod(x, axis, exclusive=True, reverse=True)
+
+
 @real_only
 def _product_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
-    """Each element gets the product of the others. Zeros cannot be divided out, so they are counted apart."""
     x, axes = op.inputs
-
-    def sum_of_others(terms: Tensor) -> Tensor:
-        return raw.Sum(terms, axes, keep_dims=True) - terms
-
-    is_zero = raw.Cast(raw.Equal(x, 0), DstT=x.dtype)
-    nonzero = raw.SelectV2(raw.Equal(x, 0), is_zero, x)
-    other_zeros = sum_of_others(is_zero)
-    # A lone zero among the others stays a factor, so that second derivatives see it.
-    lone_zero = raw.SelectV2(raw.Equal(other_zeros, 1), sum_of_others(raw.MulNoNan(x, is_zero)), 0)
-    zeros_product = lone_zero + raw.Cast(raw.Equal(other_zeros, 0), DstT=x.dtype)
-    return [_aligned(op, grad) * (raw.Prod(nonzero, axes, keep_dims=True) / nonzero) * zeros_product, None]
+    grad, count = _aligned(op, grad), axes.shape.num_elements()
+    if count is not None:
+        for axis in raw.Unpack(raw.Reshape(axes, [count]), num=count) if count else ():
+            grad, x = grad * _others(x, axis), raw.Prod(x, axis, keep_dims=True)
+        return [grad, None]
+    if op.outputs[0].shape.rank == 0:
+        return [grad * raw.Reshape(_others(raw.Reshape(x, [-1]), 0), raw.Shape(x)), None]
+    # Sorting the axes by their sizes in the result moves the reduced ones to the back, where they merge into one.
+    kept = raw.Shape(raw.Sum(x, axes, keep_dims=True))
+    order = raw.TopKV2(kept, raw.Rank(x))[1]
+    moved, rows = raw.Transpose(x, order), raw.Prod(kept, 0)
+    others = _others(raw.Reshape(moved, [rows, raw.Size(x) // raw.Maximum(rows, 1)]), 1)
+    return [grad * raw.Transpose(raw.Reshape(others, raw.Shape(moved)), raw.InvertPermutation(order)), None]
 
 
 def _extreme_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
