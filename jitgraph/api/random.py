@@ -1,8 +1,27 @@
 """The namespace `tf.random`."""
 
-from jitgraph.api.random_ops import get_seed, set_random_seed, truncated_normal
+from jitgraph.api.nn.candidates import (
+    all_candidate_sampler,
+    fixed_unigram_candidate_sampler,
+    log_uniform_candidate_sampler,
+    uniform_candidate_sampler,
+)
+from jitgraph.api.random_ops import categorical, get_seed, multinomial, set_random_seed, truncated_normal
 from jitgraph.api.random_ops import random_normal as normal
 from jitgraph.api.random_ops import random_shuffle as shuffle
 from jitgraph.api.random_ops import random_uniform as uniform
 
-__all__ = ["get_seed", "normal", "set_random_seed", "shuffle", "truncated_normal", "uniform"]
+__all__ = [
+    "all_candidate_sampler",
+    "categorical",
+    "fixed_unigram_candidate_sampler",
+    "get_seed",
+    "log_uniform_candidate_sampler",
+    "multinomial",
+    "normal",
+    "set_random_seed",
+    "shuffle",
+    "truncated_normal",
+    "uniform",
+    "uniform_candidate_sampler",
+]

@@ -6,6 +6,9 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+from jitgraph.api import arrays
+from jitgraph.api.checks import Assert
+from jitgraph.api.reductions import reduce_all
 from jitgraph.graph import dtypes
 from jitgraph.graph.convert import convert_to_tensor
 from jitgraph.graph.defaults import get_default_graph
@@ -15,6 +18,7 @@ from jitgraph.ops import raw
 
 __all__ = [
     "get_seed",
+    "multinomial",
     "random_crop",
     "random_normal",
     "random_shuffle",
@@ -42,7 +46,8 @@ def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
     return (first, second) if first or second else (0, _SEED_LIMIT)  # To an op, two zeros mean no seed.
 
 
-def _seeds(op_seed: int | None) -> dict[str, int | None]:
+def seed_attrs(op_seed: int | None) -> dict[str, int | None]:
+    """The seeds of the next random op, as its attributes."""
     return dict(zip(("seed", "seed2"), get_seed(op_seed)))
 
 
@@ -70,8 +75,8 @@ def random_uniform(
         low = convert_to_tensor(minval, dtype, "min")
         high = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
         if dtype.is_integer:
-            return raw.RandomUniformInt(shape, low, high, name=scope, **_seeds(seed))
-        unit = raw.RandomUniform(shape, dtype=dtype, **_seeds(seed))
+            return raw.RandomUniformInt(shape, low, high, name=scope, **seed_attrs(seed))
+        unit = raw.RandomUniform(shape, dtype=dtype, **seed_attrs(seed))
         return raw.Add(unit * (high - low), low, name=scope)
 
 
@@ -81,7 +86,7 @@ def _scaled(
     shape = _shape_tensor(shape)
     mean = convert_to_tensor(mean, dtype, "mean")
     stddev = convert_to_tensor(stddev, dtype, "stddev")
-    return raw.Add(standard(shape, dtype=dtype, **_seeds(seed)) * stddev, mean, name=scope)
+    return raw.Add(standard(shape, dtype=dtype, **seed_attrs(seed)) * stddev, mean, name=scope)
 
 
 def random_normal(
@@ -111,7 +116,7 @@ def truncated_normal(
 
 def random_shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:
     """Shuffles along the first axis."""
-    return raw.RandomShuffle(value, name=name, **_seeds(seed))
+    return raw.RandomShuffle(value, name=name, **seed_attrs(seed))
 
 
 def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None = None) -> Tensor:
@@ -119,6 +124,25 @@ def random_crop(value: Any, size: Any, seed: int | None = None, name: str | None
     with name_scope(name, "random_crop", [value, size]) as scope:
         value = convert_to_tensor(value, name="value")
         size = convert_to_tensor(size, dtypes.int32, "size")
-        choices = raw.Maximum(raw.Shape(value) - size + 1, 1)  # A crop that is too large is for Slice to refuse.
-        draws = random_uniform(raw.Shape(choices), maxval=dtypes.int32.max, dtype=dtypes.int32, seed=seed)
+        shape = arrays.shape(value)
+        fits = Assert(reduce_all(shape >= size), ["Need value.shape >= size, got ", shape, size], summarize=1000)
+        shape = arrays.with_dependencies([fits], shape)
+        choices = shape - size + 1
+        draws = random_uniform(arrays.shape(shape), maxval=dtypes.int32.max, dtype=dtypes.int32, seed=seed)
         return raw.Slice(value, draws % choices, size, name=scope)
+
+
+def multinomial(
+    logits: Any, num_samples: Any, seed: int | None = None, name: str | None = None, output_dtype: Any = None
+) -> Tensor:
+    """`num_samples` classes for each row of unnormalised log probabilities."""
+    with name_scope(name, "multinomial", [logits]):
+        logits = convert_to_tensor(logits, name="logits")
+        return raw.Multinomial(logits, num_samples, output_dtype=output_dtype, **seed_attrs(seed))
+
+
+def categorical(
+    logits: Any, num_samples: Any, dtype: Any = None, seed: int | None = None, name: str | None = None
+) -> Tensor:
+    """The newer name of `multinomial`."""
+    return multinomial(logits, num_samples, seed, name or "categorical", dtype)

@@ -11,7 +11,12 @@ from jitgraph.api.train.optimizers import (
     MomentumOptimizer,
     RMSPropOptimizer,
 )
-from jitgraph.api.train.proximal import FtrlOptimizer, ProximalAdagradOptimizer, ProximalGradientDescentOptimizer
+from jitgraph.api.train.proximal import (
+    AdagradDAOptimizer,
+    FtrlOptimizer,
+    ProximalAdagradOptimizer,
+    ProximalGradientDescentOptimizer,
+)
 from jitgraph.api.train.schedules import (
     cosine_decay,
     cosine_decay_restarts,
