@@ -71,6 +71,14 @@ def _proximal_adagrad(maths: Maths, var: Value, accum: Value, lr: Value, l1: Val
     return *_proximal_gradient_descent(maths, var, lr / maths.sqrt(accum), l1, l2, grad), accum
 
 
+def _adagrad_da(maths: Maths, var: Value, total: Value, squares: Value, *operands: Value) -> Values:
+    grad, lr, l1, l2, global_step = operands
+    steps = maths.cast(global_step, grad.dtype)
+    total, squares = total + grad, squares + grad * grad
+    shrunk = _shrink(maths, total, steps * maths.maximum(l1, 0))
+    return -lr * shrunk / (l2 * steps * lr + maths.sqrt(squares)), total, squares
+
+
 def _ftrl(maths: Maths, var: Value, accum: Value, linear: Value, *operands: Value) -> Values:
     grad, lr, l1, l2, lr_power = operands
     new_accum = accum + grad * grad
@@ -98,5 +106,8 @@ define_update("Adagrad", _adagrad, "var accum", "lr grad")
 define_update("Adadelta", _adadelta, "var accum accum_update", "lr rho epsilon grad")
 define_update("ProximalGradientDescent", _proximal_gradient_descent, "var", "alpha l1 l2 delta")
 define_update("ProximalAdagrad", _proximal_adagrad, "var accum", "lr l1 l2 grad", signs=_REGULARIZED)
+define_update(
+    "AdagradDA", _adagrad_da, "var gradient_accumulator gradient_squared_accumulator", "grad lr l1 l2 global_step"
+)
 define_update("Ftrl", _ftrl, "var accum linear", "grad lr l1 l2 lr_power", signs=_FTRL)
 define_update("FtrlV2", _ftrl_v2, "var accum linear", "grad lr l1 l2 l2_shrinkage lr_power", signs=_FTRL_V2)

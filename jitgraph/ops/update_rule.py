@@ -26,6 +26,7 @@ from jitgraph.ops.samples import Draw, Sample
 from jitgraph.ops.slot import Slot
 
 _GRADIENT_NAMES = ("grad", "delta")
+_OPERAND_TYPES = {"indices": "Tindices", "global_step": "int64"}
 _SAMPLE_RANGES = {"var": (-3, 3), "linear": (-3, 3), "mg": (-0.3, 0.3), "lr_power": (-0.9, -0.2)}
 
 
@@ -37,14 +38,15 @@ class Maths(NamedTuple):
     minimum: Callable[..., Any]
     maximum: Callable[..., Any]
     where: Callable[..., Any]
+    cast: Callable[..., Any]
 
 
-_NUMPY = Maths(np.sqrt, np.power, np.minimum, np.maximum, np.where)
+_NUMPY = Maths(np.sqrt, np.power, np.minimum, np.maximum, np.where, np.asarray)
 
 
 def _primitives(b: Builder) -> Maths:
     sqrt, power, minimum, maximum = (functools.partial(b.apply, p) for p in (Prim.SQRT, Prim.POW, Prim.MIN, Prim.MAX))
-    return Maths(sqrt, power, minimum, maximum, b.select)
+    return Maths(sqrt, power, minimum, maximum, b.select, b.cast)
 
 
 class Sign(NamedTuple):
@@ -158,6 +160,8 @@ class _Update:
             rows = draw.rng.permutation(shape[0])[: draw.integer(0, shape[0])]
             arrays["indices"] = rows.astype(draw.choice(("int32", "int64")))
             shape = rows.shape + shape[1:]
+        if "global_step" in arrays:
+            arrays["global_step"] = draw.array((), 1, 3, np.int64)
         arrays[self.gradient_name] = draw.array(shape)
         return Sample(*arrays.values(), **{flag: draw.flag() for flag in flags})
 
@@ -238,7 +242,7 @@ def _asking_for(flags: Iterable[str], method: Rule) -> Rule:
 def _define(op_type: str, update: _Update) -> None:
     flags = getattr(update.rule, "__kwdefaults__", None) or {}
     inputs = [f"{name}: {'resource' if update.is_resource else '&T'}" for name in update.variables]
-    inputs += [f"{name}: {'Tindices' if name == 'indices' else 'T'}" for name in update.operands]
+    inputs += [f"{name}: {_OPERAND_TYPES.get(name, 'T')}" for name in update.operands]
     attrs = ["T: floating", *["Tindices: index"] * ("indices" in update.operands), "use_locking: bool = False"]
     attrs += [f"{flag}: bool = {default}" for flag, default in flags.items()]
     define(

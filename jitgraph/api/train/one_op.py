@@ -37,7 +37,7 @@ class OneOpOptimizer(Optimizer):
 
     def _add_update(self, var: Variable, grad: Tensor, indices: Tensor | None = None) -> Any:
         operands = {
-            name: cast(value, var.dtype.base_dtype) if isinstance(value, Tensor) else value
+            name: cast(value, var.dtype.base_dtype) if isinstance(value, Tensor) and name != "global_step" else value
             for name, value in self._operands(var).items()
         }
         if indices is not None:

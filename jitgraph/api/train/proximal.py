@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from jitgraph.api.arrays import identity
 from jitgraph.api.train.one_op import OneOpOptimizer
 from jitgraph.api.variable_classes import Variable
 
@@ -67,6 +68,42 @@ class ProximalAdagradOptimizer(_Regularized):
 
     def _operands(self, var: Variable) -> dict[str, Any]:
         return {"accum": self.get_slot(var, "accumulator"), "lr": self._learning_rate_tensor, **self._penalties}
+
+
+class AdagradDAOptimizer(_Regularized):
+    """Adagrad by dual averaging, for sparse linear models (Duchi, Hazan and Singer, 2011)."""
+
+    _rule = "AdagradDA"
+
+    def __init__(
+        self,
+        learning_rate: Any,
+        global_step: Any,
+        initial_gradient_squared_accumulator_value: float = 0.1,
+        l1_regularization_strength: Any = 0.0,
+        l2_regularization_strength: Any = 0.0,
+        use_locking: bool = False,
+        name: str = "AdagradDA",
+    ) -> None:
+        initial = initial_gradient_squared_accumulator_value
+        if initial <= 0:
+            raise ValueError(f"initial_gradient_squared_accumulator_value must be positive: {initial}")
+        super().__init__(learning_rate, l1_regularization_strength, l2_regularization_strength, use_locking, name)
+        self._initial_squares = initial
+        self._global_step = global_step
+
+    def _create_slots(self, var_list: list[Variable]) -> None:
+        for var in var_list:
+            self._zeros_slot(var, "gradient_accumulator", self._name)
+            self._filled_slot(var, self._initial_squares, "gradient_squared_accumulator", self._name)
+
+    def _prepare(self) -> None:
+        super()._prepare()
+        self._steps = identity(self._global_step) + 1
+
+    def _operands(self, var: Variable) -> dict[str, Any]:
+        slots = {name: self.get_slot(var, name) for name in ("gradient_accumulator", "gradient_squared_accumulator")}
+        return {"lr": self._learning_rate_tensor, "global_step": self._steps, **slots, **self._penalties}
 
 
 class FtrlOptimizer(_Regularized):
