@@ -25,6 +25,7 @@ from jitgraph.api import signal as spectral
 from jitgraph.api.arrays import *
 from jitgraph.api.blocks import *
 from jitgraph.api.callbacks import *
+from jitgraph.api.cases import *
 from jitgraph.api.checks import *
 from jitgraph.api.clipping import *
 from jitgraph.api.complex_numbers import *
@@ -35,7 +36,9 @@ from jitgraph.api.dtypes import *
 from jitgraph.api.elementwise import *
 from jitgraph.api.fourier import *
 from jitgraph.api.framework import *
+from jitgraph.api.functional import *
 from jitgraph.api.gradients import *
+from jitgraph.api.hessians import *
 from jitgraph.api.indexing import *
 from jitgraph.api.initializer_classes import *
 from jitgraph.api.matrices import *
