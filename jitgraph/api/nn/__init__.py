@@ -3,6 +3,7 @@
 # ruff: noqa: F401
 from jitgraph.api.blocks import depth_to_space, space_to_batch, space_to_depth
 from jitgraph.api.elementwise import sigmoid, tanh
+from jitgraph.api.nn import rnn_cell
 from jitgraph.api.nn.activations import crelu, elu, leaky_relu, relu, relu6, selu, softplus, softsign, swish
 from jitgraph.api.nn.candidates import (
     all_candidate_sampler,
@@ -62,9 +63,8 @@ from jitgraph.api.nn.pools import (
     max_pool_v2,
     pool,
 )
-from jitgraph.api.nn.sampled import nce_loss, sampled_softmax_loss
-from jitgraph.api.nn import rnn_cell
 from jitgraph.api.nn.rnn import bidirectional_dynamic_rnn, dynamic_rnn, static_bidirectional_rnn, static_rnn
+from jitgraph.api.nn.sampled import nce_loss, sampled_softmax_loss
 from jitgraph.api.nn.statistics import (
     batch_normalization,
     l2_normalize,
