@@ -37,7 +37,7 @@ def constant_value(tensor: Tensor, partial: bool = False) -> np.ndarray | None:
     if value is None or not (_is_whole(value) or (partial and _is_informative(value))):
         return None
     for source, known in found.items():
-        if known is not None and _is_informative(known):
+        if known is not None and known.size and _is_informative(known):
             tensor.graph.prevent_feeding(source)
     return value
 
