@@ -82,7 +82,7 @@ def gradients(
         seeds = [_seed(y, grad, f"grad_ys_{k}") for k, (y, grad) in enumerate(zip(ys, grad_ys))]
         stop_ops = {stop.op for stop in stops}
         grads = backprop.backpropagate(ys, seeds, sources, stop_ops, colocate_gradients_with_ops)
-        return [_zeros_for(x) if grad is None and wants_zeros else grad for x, grad in zip(sources, grads)]
+        return [backprop.zeros_for(x) if grad is None and wants_zeros else grad for x, grad in zip(sources, grads)]
 
 
 def _as_list(values: Any) -> list[Any]:
@@ -107,12 +107,6 @@ def _seed(y: Tensor, grad: Any, name: str) -> Gradient:
         kind = "complex" if dtype.is_complex else "real or integer"
         raise TypeError(f"Gradient type {grad.dtype.name} generated for {y.name} of type {dtype.name} must be {kind}")
     return grad
-
-
-def _zeros_for(x: Tensor) -> Tensor:
-    if x.dtype is dtypes.resource:
-        x = raw.ReadVariableOp(x, dtype=x.op.attrs["dtype"])
-    return raw.ZerosLike(x, name="zeros_like")
 
 
 class RegisterGradient:

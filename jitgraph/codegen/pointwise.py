@@ -102,17 +102,23 @@ _EMITTERS: dict[Prim, Callable[..., Value]] = {
 }
 
 
+DIM_FUNCTIONS: dict[str, Callable[[Value, Value], Value]] = {
+    "floordiv": floordiv,
+    "max": Value.max,
+    "min": Value.min,
+    "broadcast": lambda left, right: left.eq(1).select(right, left),
+}
+
+
 def dim_value(fn: Function, dim: Dim, symbols: Mapping[Symbol, Value]) -> Value:
     def atom_value(atom: dims.Atom) -> Value:
         if isinstance(atom, Symbol):
             return symbols[atom]
         assert isinstance(atom, dims.Call)
         left, right = fn.unify(dim_value(fn, atom.left, symbols), dim_value(fn, atom.right, symbols))
-        if atom.function != "floordiv":
-            return left.max(right) if atom.function == "max" else left.min(right)
-        if dims.surely_nonnegative(atom.left) and dims.surely_nonnegative(atom.right):
+        if atom.function == "floordiv" and dims.surely_nonnegative(atom.left) and dims.surely_nonnegative(atom.right):
             return (left.to(U64) / right.max(1).to(U64)).to(I64)
-        return floordiv(left, right)
+        return DIM_FUNCTIONS[atom.function](left, right)
 
     def term_value(monomial: dims.Monomial, factor: int) -> Value:
         factors = [*map(atom_value, monomial), *[fn.value(factor)] * (factor != 1 or not monomial)]

@@ -15,6 +15,7 @@ from jitgraph.graph.devices import DeviceSpec, canonical_name
 from jitgraph.graph.dtypes import DType
 from jitgraph.graph.indexed_slices import IndexedSlices
 from jitgraph.graph.operation import Operation
+from jitgraph.graph.region import Region, seen_from
 from jitgraph.graph.scope_state import ControlBlock, DeviceRule, ScopeState
 from jitgraph.graph.stacks import Pushed
 from jitgraph.graph.tensor import Tensor
@@ -66,6 +67,8 @@ class Graph(Collections):
                 raise TypeError(f"Inputs of {op_type} must be tensors, not {tensor!r}")
             if tensor.graph is not self:
                 raise ValueError(f"{tensor} must be from the same graph as the {op_type} operation that reads it.")
+        if any(tensor.op.region for tensor in inputs):
+            inputs = tuple(seen_from(self._scopes.region, tensor) for tensor in inputs)
 
         if name is None:
             name = op_type
@@ -145,11 +148,19 @@ class Graph(Collections):
     # Other scopes.
 
     def control_dependencies(self, control_inputs: Iterable[Any] | None) -> AbstractContextManager[None]:
-        """Makes new operations wait for `control_inputs`. None lifts the dependencies of outer blocks."""
+        """Makes new operations wait for `control_inputs`. None lifts outer blocks, conds and loops."""
         if control_inputs is None:
-            return self._scopes.changed(control_blocks=lambda outer: ())
+            return self._inside(None)
         block = ControlBlock([self._operation_of(value) for value in control_inputs])
         return self._scopes.changed(control_blocks=lambda outer: (*outer, block))
+
+    @property
+    def _region(self) -> Region | None:
+        return self._scopes.region
+
+    def _inside(self, region: Region | None) -> AbstractContextManager[None]:
+        """Puts new operations into `region`. Its owner waits for the open control dependencies on their behalf."""
+        return self._scopes.changed(region=lambda outer: region, control_blocks=lambda outer: ())
 
     def device(self, device_name_or_function: DeviceRule | DeviceSpec | None) -> AbstractContextManager[None]:
         """Places new operations, by a name or by a function of the operation. None lifts outer blocks."""

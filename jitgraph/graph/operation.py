@@ -12,6 +12,7 @@ import numpy as np
 
 from jitgraph.graph import serialize
 from jitgraph.graph.dtypes import DType
+from jitgraph.graph.region import Region
 from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.stacks import session_for
 from jitgraph.graph.tensor import Tensor
@@ -47,6 +48,8 @@ class Operation:
         self.control_inputs: list[Operation] = []
         self.attrs = attrs
         self.device = ""
+        self.region: Region | None = None  # The one that it is in.
+        self.regions: tuple[Region, ...] = ()  # Those of an If or a While.
         self.origin = _find_origin()
         self.outputs = [
             Tensor(self, index, dtype, shape) for index, (dtype, shape) in enumerate(zip(dtypes, shapes, strict=True))

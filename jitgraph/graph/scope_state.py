@@ -10,6 +10,7 @@ from typing import Any
 
 from jitgraph.graph.devices import device_name, merge_names
 from jitgraph.graph.operation import Operation
+from jitgraph.graph.region import Region, is_visible
 
 DeviceRule = str | Callable[[Operation], Any]
 
@@ -28,6 +29,7 @@ class ScopeState(threading.local):
     def __init__(self) -> None:
         self.name = ""
         self.control_blocks: tuple[ControlBlock, ...] = ()
+        self.region: Region | None = None
         self.devices: tuple[DeviceRule, ...] = ()
         self.colocated: tuple[Operation, ...] = ()
         self.container = ""
@@ -46,6 +48,10 @@ class ScopeState(threading.local):
     def apply(self, op: Operation) -> None:
         if self.control_blocks:
             self._add_control_inputs(op)
+        # A constant or a placeholder has one value wherever it is used.
+        if self.region and (op.control_inputs or op.type not in ("Const", "Placeholder")):
+            op.region = self.region
+            self.region.ops.append(op)
         if self.devices:
             self._choose_device(op)
         if self.colocated:
@@ -64,6 +70,11 @@ class ScopeState(threading.local):
                 waits += [dependency for dependency in block.dependencies if dependency not in producers]
             block.members.add(op)
         op.control_inputs = list(dict.fromkeys(waits))
+        for earlier in op.control_inputs:
+            if not is_visible(earlier, self.region):
+                raise ValueError(
+                    f"'{op.name}' cannot wait for '{earlier.name}', which is inside a cond or a while loop."
+                )
 
     def _choose_device(self, op: Operation) -> None:
         for rule in reversed(self.devices):

@@ -13,11 +13,12 @@ class Affine:
     """Maps an index of a view to an index of its base.
 
     The view's origin is at `starts`. A move along the view's axis `k` moves `step` along the base's `axis`, where
-    `walks[k]` is `(axis, step)`; if that is None, the view repeats itself along `k`.
+    `walks[k]` is `(axis, step)`; if that is None, the view repeats itself along `k`. A step is symbolic only
+    where the run decides between repeating and not.
     """
 
     starts: Shape
-    walks: tuple[tuple[int, int] | None, ...]
+    walks: tuple[tuple[int, Dim] | None, ...]
 
     @staticmethod
     def identity(rank: int) -> Affine:
@@ -50,12 +51,14 @@ class Affine:
 
     def repeats(self, view: Shape) -> bool:
         """Whether the view may show an element of the base more than once."""
-        axes = [walk and walk[0] for walk, size in zip(self.walks, view) if size != 1]
+        axes = [
+            walk[0] if walk and isinstance(walk[1], int) else None for walk, size in zip(self.walks, view) if size != 1
+        ]
         return None in axes or len(set(axes)) < len(axes)
 
     def __repr__(self) -> str:
         terms: list[list[str]] = [[] if start == 0 else [str(start)] for start in self.starts]
         for k, walk in enumerate(self.walks):
             if walk:
-                terms[walk[0]].append(f"i{k}" if walk[1] == 1 else f"{walk[1]}*i{k}")
+                terms[walk[0]].append(f"i{k}" if walk[1] == 1 else f"({walk[1]})*i{k}")
         return "[" + ", ".join(" + ".join(parts) or "0" for parts in terms) + "]"

@@ -13,7 +13,7 @@ from jitgraph.ir import dims
 from jitgraph.ir.affine import Affine
 from jitgraph.ir.dims import Dim, Shape, Symbol
 from jitgraph.ir.facts import Facts, InvalidOperands, Undecidable, Unsupported
-from jitgraph.ir.known import KnownValues
+from jitgraph.ir.known import LARGEST_PINNED, KnownValues
 from jitgraph.ir.primitives import COMPARISONS, Contraction, Prim, Reduction, Requirement
 from jitgraph.ir.program import (
     BOOL,
@@ -64,6 +64,9 @@ class Builder:
     def full(self, shape: Sequence[Dim], value: float, dtype: DTypeLike) -> Node:
         return self.broadcast_to(self.constant(value, dtype), shape)
 
+    def empty(self, shape: Sequence[Dim], dtype: DTypeLike) -> Node:
+        return self.emit(Prim.EMPTY, (), None, _numeric(dtype), shape)
+
     def dim(self, dim: Dim, dtype: DTypeLike = INDEX) -> Node:
         """A size as a scalar of any numeric type."""
         return self.cast(self.constant(dim, INDEX) if isinstance(dim, int) else self._symbolic(dim), dtype)
@@ -90,15 +93,20 @@ class Builder:
         known = self._known.symbolic(x)
         if known is not None:
             return known.ravel().tolist()
-        if x.prim is Prim.RESHAPE or (x.prim is Prim.CONCAT and x.attr == 0):
-            return [size for piece in x.inputs for size in self.sizes(piece)]
+        while x.prim is Prim.RESHAPE:
+            x = x.inputs[0]
+        if x.prim is Prim.CONCAT and x.attr == 0 and self.facts.static(x.size) <= LARGEST_PINNED:
+            return [size for piece in x.inputs if piece.size != 0 for size in self.sizes(piece)]
         if x not in self._bound:
             self._bound[x] = self._bind(x, [self.facts.symbol() for _ in range(self.facts.static(x.size))])
         return list(self._bound[x])
 
+    def counts(self, x: Node) -> Shape:
+        """New symbols for the elements of a small integer array that the caller knows are not negative."""
+        return tuple(self._bind(x, [self.facts.symbol(least=0) for _ in range(self.facts.static(x.size))]))
+
     def count(self, x: Node) -> Dim:
-        """A new symbol for an integer scalar that the caller knows is not negative."""
-        return self._bind(x, [self.facts.symbol(least=0)])[0]
+        return self.counts(x)[0]
 
     def _bind(self, x: Node, symbols: list[Symbol]) -> list[Dim]:
         self.emit(Prim.BIND, (self.reshape(self.cast(x, INDEX), (len(symbols),)),), tuple(symbols), NOTHING, ())
@@ -167,26 +175,39 @@ class Builder:
         extra = len(shape) - x.ndim
         if extra < 0:
             raise InvalidOperands(f"cannot broadcast {x.shape} to {shape}")
-        walks: list[tuple[int, int] | None] = [None] * extra
+        walks: list[tuple[int, Dim] | None] = [None] * extra
         for axis, (size, wanted) in enumerate(zip(x.shape, shape[extra:])):
-            if size != wanted and self.facts.equal(size, 1):
-                walks.append(None)
+            repeats = size != wanted and self._is_one(size)
+            if repeats is None:
+                self.require_equal((size - 1) * (size - wanted), 0, "incompatible shapes")
+                walks.append((axis, dims.minimum(dims.maximum(size - 1, 0), 1)))
             else:
-                self.require_equal(size, wanted, "incompatible shapes")
-                walks.append((axis, 1))
+                self.require_equal(wanted if repeats else size, wanted, "incompatible shapes")
+                walks.append(None if repeats else (axis, 1))
         return self.view(x, shape, Affine((0,) * x.ndim, tuple(walks)))
 
+    def _is_one(self, size: Dim) -> bool | None:
+        return self.facts.nonnegative(dims.minimum(size - 1, 1 - size))
+
     def broadcast_shapes(self, *shapes: Shape) -> Shape:
+        """Sizes that only the run can compare are checked when something is broadcast to the result."""
         result: list[Dim] = [1] * max(map(len, shapes))
         for shape in shapes:
             for axis, size in enumerate(shape, len(result) - len(shape)):
-                if result[axis] == 1:
-                    result[axis] = size
-                elif size != result[axis] and not self.facts.equal(size, 1):
-                    if not self.facts.equal(result[axis], 1):
-                        size = self.require_equal(result[axis], size, "incompatible shapes")
-                    result[axis] = size
+                result[axis] = self._broadcast_size(result[axis], size)
         return tuple(result)
+
+    def _broadcast_size(self, one: Dim, other: Dim) -> Dim:
+        if one == other or one == 1 or other == 1:
+            return other if one == 1 else one
+        match self._is_one(one), self._is_one(other):
+            case False, False:
+                return self.require_equal(one, other, "incompatible shapes")
+            case (_, True) | (False, None):
+                return one
+            case (True, _) | (None, False):
+                return other
+        return dims.broadcast(one, other)
 
     def broadcast(self, *nodes: Node) -> list[Node]:
         if all(x.shape == nodes[0].shape for x in nodes):

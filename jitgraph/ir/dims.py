@@ -6,6 +6,7 @@ different ways. `==` is structural; whether two different forms have one value i
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -34,7 +35,7 @@ class Symbol(Atom):
 
 @dataclass(frozen=True, eq=False, slots=True)
 class Call(Atom):
-    """`floordiv`, `max` or `min` of two dims."""
+    """One of `FUNCTIONS`, of two dims."""
 
     function: str
     left: Dim
@@ -215,11 +216,32 @@ def minimum(left: Dim, right: Dim) -> Dim:
     return left if surely_nonnegative(right - left) else _call("min", *sorted((left, right), key=str))
 
 
+def broadcast(left: Dim, right: Dim) -> Dim:
+    """Whichever size is not 1. Chains of it are kept flat, so that each operand stands in them once."""
+    sizes = {*_broadcast_operands(left), *_broadcast_operands(right)} - {1}
+    fixed = [size for size in sizes if isinstance(size, int)]
+    if fixed or not sizes:
+        return min(fixed, default=1)
+    return functools.reduce(functools.partial(_call, "broadcast"), sorted(sizes, key=str))
+
+
+def _broadcast_operands(dim: Dim) -> list[Dim]:
+    match terms_of(dim):
+        case [((Call(function="broadcast", left=left, right=right),), 1)]:
+            return [*_broadcast_operands(left), right]
+    return [dim]
+
+
 def _call(function: str, left: Dim, right: Dim) -> Dim:
     return as_dim(Call(f"{function}({left}, {right})", function, left, right))
 
 
-FUNCTIONS: dict[str, Callable[[Dim, Dim], Dim]] = {"floordiv": floordiv, "max": maximum, "min": minimum}
+FUNCTIONS: dict[str, Callable[[Dim, Dim], Dim]] = {
+    "floordiv": floordiv,
+    "max": maximum,
+    "min": minimum,
+    "broadcast": broadcast,
+}
 
 
 def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
@@ -277,6 +299,8 @@ def _atom_bounds(atom: Atom) -> tuple[float, float]:
         return atom.least, math.inf if atom.limit is None else bounds(atom.limit)[1] - 1
     assert isinstance(atom, Call)
     left, right = bounds(atom.left), bounds(atom.right)
+    if atom.function == "broadcast":
+        return min(left[0], right[0]), max(left[1], right[1])
     if atom.function != "floordiv":
         pick = max if atom.function == "max" else min
         return pick(left[0], right[0]), pick(left[1], right[1])

@@ -93,13 +93,14 @@ def _view(base: np.ndarray, affine: Affine, shape: tuple[int, ...], resolve: Cal
     if 0 in shape:
         return np.zeros(shape, base.dtype)
     starts = list(map(resolve, affine.starts))
+    walks = [walk and (walk[0], resolve(walk[1])) for walk in affine.walks]
     for axis, (start, size) in enumerate(zip(starts, base.shape)):
-        moves = [walk[1] * (extent - 1) for walk, extent in zip(affine.walks, shape) if walk and walk[0] == axis]
+        moves = [walk[1] * (extent - 1) for walk, extent in zip(walks, shape) if walk and walk[0] == axis]
         low, high = start + sum(min(move, 0) for move in moves), start + sum(max(move, 0) for move in moves)
         if low < 0 or high >= size:
             raise Failure(f"the view {affine} of shape {shape} leaves an array of shape {base.shape}")
     origin = base[tuple(slice(start, None) for start in starts)] if starts else base
-    strides = [base.strides[walk[0]] * walk[1] if walk else 0 for walk in affine.walks]
+    strides = [base.strides[walk[0]] * walk[1] if walk else 0 for walk in walks]
     return np.lib.stride_tricks.as_strided(origin, shape, strides)
 
 

@@ -31,6 +31,7 @@ _ON_DIMS: dict[Prim, Callable[..., dims.Dim]] = {
     Prim.MIN: dims.minimum,
     Prim.CAST: lambda a: a,
 }
+_SEE_WRAPPING = frozenset({Prim.FLOORDIV, Prim.MOD, Prim.MAX, Prim.MIN, Prim.CAST})
 
 
 def compute(node: Node, values: Sequence[np.ndarray]) -> np.ndarray | None:
@@ -44,6 +45,8 @@ def compute(node: Node, values: Sequence[np.ndarray]) -> np.ndarray | None:
     if node.dtype.kind != "i" or node.dtype.itemsize < 4:
         return None
     arrays = [value.astype(object) for value in values]
+    if node.prim in _SEE_WRAPPING and not all(_is_tame(element) for array in arrays for element in array.flat):
+        return None
     if node.prim in _ON_DIMS:
         result = np.frompyfunc(_ON_DIMS[node.prim], len(arrays), 1)(*arrays)
     elif node.prim is Prim.REDUCE and node.attr.combine in _ON_DIMS and not node.attr.parts:
@@ -56,6 +59,15 @@ def compute(node: Node, values: Sequence[np.ndarray]) -> np.ndarray | None:
     else:
         return None
     return _tidy(np.array(result, object), node.dtype)
+
+
+def _is_tame(dim: dims.Dim) -> bool:
+    """Whether this is a size or an offset, as opposed to a hash that is meant to wrap around."""
+    if isinstance(dim, int):
+        return True
+    if (value := dims.hint(dim)) is not None:
+        return abs(value) < 1 << 30 and all(abs(factor) < 1 << 24 for _, factor in dim.terms)
+    return all(len(monomial) <= 1 and (abs(factor) < 1 << 12 or not monomial) for monomial, factor in dim.terms)
 
 
 def _tidy(array: np.ndarray, dtype: np.dtype) -> np.ndarray:

@@ -120,7 +120,7 @@ class Node:
     def symbols(self) -> frozenset[Symbol]:
         """The symbols that must have values before this node runs."""
         if self.prim is Prim.VIEW or self.prim is Prim.INSERT:
-            return dims.symbols_of(*self.shape, *self.attr.starts)
+            return dims.symbols_of(*self.shape, *self.attr.starts, *(walk[1] for walk in self.attr.walks if walk))
         if self.prim is Prim.DIM:
             return dims.symbols_of(self.attr)
         if self.prim is Prim.REQUIRE:

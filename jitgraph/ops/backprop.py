@@ -11,9 +11,11 @@ from jitgraph.graph import dtypes
 from jitgraph.graph.convert import convert_to_tensor
 from jitgraph.graph.indexed_slices import IndexedSlices
 from jitgraph.graph.operation import Operation
+from jitgraph.graph.region import Region
 from jitgraph.graph.scopes import name_scope
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw
+from jitgraph.ops.list_gradients import ItemGradient, add_list_gradients, is_list, zero_list
 from jitgraph.ops.record import RECORDS, Rule
 
 Gradient = Tensor | IndexedSlices
@@ -38,9 +40,13 @@ def backpropagate(
     xs: Sequence[Tensor],
     stops: Collection[Operation] = (),
     colocate: bool = False,
+    within: Region | None = None,
 ) -> list[Gradient | None]:
-    """The gradient of each of `xs`, or None where none arrives. Nothing flows back through `stops`."""
-    arrived: dict[Tensor, list[Gradient]] = defaultdict(list)
+    """The gradient of each of `xs`, or None where none arrives.
+
+    Nothing flows back through `stops` or, if `within` is given, through the operations outside that region.
+    """
+    arrived: dict[Tensor, list[Any]] = defaultdict(list)
     for y, grad in zip(ys, grad_ys, strict=True):
         if grad is not None:
             arrived[y].append(grad)
@@ -48,19 +54,28 @@ def backpropagate(
     def total(tensor: Tensor) -> Gradient | None:
         if tensor not in arrived:
             return None
-        arrived[tensor] = [add_gradients(arrived[tensor])]
+        arrived[tensor] = [(add_list_gradients if is_list(tensor) else add_gradients)(arrived[tensor])]
         return arrived[tensor][0]
 
-    ops, varying = _between(xs, ys)
+    ops, varying = between(xs, ys, within)
     for op in reversed(ops):
         if op in stops or not any(output in arrived for output in op.outputs):
             continue
         with op.graph.colocate_with(op) if colocate else contextlib.nullcontext():
-            grads = _differentiate(op, [total(output) for output in op.outputs])
+            grads = _differentiate(op, [total(output) for output in op.outputs], varying)
         for tensor, grad in zip(op.inputs, grads):
             if grad is not None and tensor in varying:
                 arrived[tensor].append(grad)
     return [total(x) for x in xs]
+
+
+def zeros_for(x: Tensor) -> Tensor:
+    """The gradient of something that does not depend on `x`."""
+    if is_list(x):
+        return zero_list(x)
+    if x.dtype is dtypes.resource:
+        x = raw.ReadVariableOp(x, dtype=x.op.attrs["dtype"])
+    return raw.ZerosLike(x, name="zeros_like")
 
 
 def add_gradients(grads: Sequence[Gradient]) -> Gradient:
@@ -89,18 +104,19 @@ def ancestors(tensors: Sequence[Tensor], stops: Collection[Tensor] = (), after: 
     return sorted(found, key=lambda op: op.id)
 
 
-def _between(xs: Sequence[Tensor], ys: Sequence[Tensor]) -> tuple[list[Operation], set[Tensor]]:
+def between(xs: Sequence[Tensor], ys: Sequence[Tensor], within: Region | None) -> tuple[list[Operation], set[Tensor]]:
     """The ops on differentiable paths from `xs` to `ys`, producers first, and the tensors on those paths."""
     ops = []
-    varying = set(filter(_carries_gradient, xs))
-    for op in ancestors(ys, after=min((x.op.id for x in xs), default=0)):
+    varying = set(filter(carries_gradient, xs))
+    outside = set(within.captures()) if within else ()
+    for op in ancestors(ys, outside, after=0 if within else min((x.op.id for x in xs), default=0)):
         if not varying.isdisjoint(op.inputs):
             ops.append(op)
-            varying.update(filter(_carries_gradient, op.outputs))
+            varying.update(filter(carries_gradient, op.outputs))
     return ops, varying
 
 
-def _carries_gradient(tensor: Tensor) -> bool:
+def carries_gradient(tensor: Tensor) -> bool:
     return _is_inexact(tensor) or tensor.dtype.base_dtype in (dtypes.resource, dtypes.variant)
 
 
@@ -112,7 +128,7 @@ def _find_rule(name: str) -> Rule | None:
     return _registered.get(name) or (RECORDS[name].gradient if name in RECORDS else None)
 
 
-def _differentiate(op: Operation, grads: list[Gradient | None]) -> list[Gradient | None]:
+def _differentiate(op: Operation, grads: list[Gradient | None], varying: set[Tensor]) -> list[Any]:
     """From the gradients of an op's outputs to those of its inputs."""
     name = op.attrs.get("_gradient_op_type", b"").decode() or op.type
     rule = _find_rule(name)
@@ -120,6 +136,8 @@ def _differentiate(op: Operation, grads: list[Gradient | None]) -> list[Gradient
         raise LookupError(f"No gradient defined for operation '{op.name}' (op type: {op.type})")
 
     with name_scope(f"{op.name}_grad"):
+        if op.regions:  # It would be wasteful, and might be impossible, to differentiate it by every input.
+            return rule(op, grads, varying)
         grads = [
             raw.ZerosLike(output, name="zeros_like") if grad is None and _is_inexact(output) else grad
             for output, grad in zip(op.outputs, grads)
@@ -139,9 +157,9 @@ def _differentiate(op: Operation, grads: list[Gradient | None]) -> list[Gradient
         return [_fitted(op, index, result) for index, result in enumerate(results)]
 
 
-def _fitted(op: Operation, index: int, grad: Any) -> Gradient | None:
+def _fitted(op: Operation, index: int, grad: Any) -> Gradient | ItemGradient | None:
     """What a rule returned for an input, with all that is known of that input's shape."""
-    if grad is None or isinstance(grad, IndexedSlices):
+    if grad is None or isinstance(grad, IndexedSlices | ItemGradient):
         return grad
     source = op.inputs[index]
     grad = convert_to_tensor(grad, dtype_hint=source.dtype.base_dtype if _is_inexact(source) else None)

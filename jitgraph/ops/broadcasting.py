@@ -1,7 +1,7 @@
 """Broadcasting as shape rules, references, gradients and samples see it."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -14,6 +14,7 @@ from jitgraph.ir.program import Node
 from jitgraph.ops import raw
 from jitgraph.ops.record import Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
+from jitgraph.ops.sizes import shape_text
 
 
 def broadcast_sizes(*shapes: Sizes) -> Sizes:
@@ -33,11 +34,6 @@ def _broadcast_size(sizes: Sequence[int | None]) -> int | None:
     if fixed:
         return fixed[0]
     return None if None in sizes else 1
-
-
-def shape_text(shape: Iterable[int]) -> str:
-    """A shape as run-time errors spell it."""
-    return f"[{','.join(map(str, shape))}]"
 
 
 def check_broadcast(left: Sequence[int], right: Sequence[int]) -> None:

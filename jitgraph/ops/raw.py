@@ -18,6 +18,7 @@ from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops.record import RECORDS, OpRecord
 from jitgraph.ops.signature import REQUIRED, Argument
+from jitgraph.ops.sizes import shape_text
 
 if TYPE_CHECKING:  # At run time, `raw.Any` must be the op.
     from typing import Any
@@ -64,7 +65,7 @@ def infer_shapes(record: OpRecord, name: str, inputs: list[Tensor], attrs: dict[
 
 def _shape_text(tensor: Tensor) -> str:
     sizes = tensor.shape.sizes
-    return "?" if sizes is None else f"[{','.join('?' if size is None else str(size) for size in sizes)}]"
+    return "?" if sizes is None else shape_text(sizes)
 
 
 def _as_list(value: Any) -> list[Any]:

@@ -60,7 +60,7 @@ class _Fuser:
         self._schedule = schedule = Schedule(block)
         nodes = [node for node in schedule.task if node.prim in COMPUTED_IN_KERNELS]
         self._nests = {schedule.task[node]: _Nest.of(node) for node in nodes}
-        self._frames: dict[Node, Hashable] = {}  # For a member computed at a mapped index: the maps that lead to it.
+        self._frames: dict[Node, Node | None] = {}  # For a member computed at a mapped index: the map that leads to it.
 
         for node in nodes:  # A product takes its epilogue first, or a long sum would leave all but one without.
             if node.prim is Prim.DOT:
@@ -95,11 +95,12 @@ class _Fuser:
             return False
         target, frame, view = ways.pop()
         feeds_it = any(schedule.task.get(use.root) is target for use in schedule.uses[node])
-        if (frame is None and view is None) or feeds_it or not self._fit(own, target):
+        # One map at a time: the indices of composed maps can double in size with each.
+        if (frame is None) == (view is None) or feeds_it or not self._fit(own, target):
             return False
         nest, merged = self._nests[target], schedule.merge(own, target)
         if merged:
-            self._nests[merged], self._frames[node] = nest, (frame, view) if view else frame
+            self._nests[merged], self._frames[node] = nest, view or frame
         return merged is not None
 
     def _join_siblings(self, nodes: list[Node]) -> None:

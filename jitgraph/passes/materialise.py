@@ -8,6 +8,7 @@ from jitgraph.ir.primitives import COMPUTED_IN_KERNELS, INDEX_MAPS, REGIONS, UPD
 from jitgraph.ir.program import Block, Cell, Node, Program, cells_used, operands
 from jitgraph.passes.rewrite import Rewriter, altered
 
+MOST_VIEWS = 2  # In a row, with reshapes between. Their indices can double in size with each.
 _NOT_STORED = frozenset({Prim.VIEW, Prim.IOTA, Prim.DIM})
 
 
@@ -22,6 +23,10 @@ def is_stored(x: Node) -> bool:
     return x.prim not in _NOT_STORED
 
 
+def _views_in(x: Node) -> int:
+    return (x.prim is Prim.VIEW) + _views_in(x.inputs[0]) if x.prim in INDEX_MAPS else 0
+
+
 class _Materialiser(Rewriter):
     def __init__(self, overwritten: set[Node]) -> None:
         super().__init__()
@@ -30,7 +35,9 @@ class _Materialiser(Rewriter):
     def replace(self, node: Node) -> Node | None:
         if node in self._overwritten:
             return self._copy(self.keep(node))
-        if node.prim is Prim.DOT:
+        if node.prim is Prim.VIEW and _views_in(node.inputs[0]) >= MOST_VIEWS:
+            inputs: tuple[Node, ...] = (self._copy(node.inputs[0]),)
+        elif node.prim is Prim.DOT:
             inputs = tuple(map(self._strided, node.inputs))
         elif node.prim in UPDATES:
             inputs = self._stored(node.inputs[0]), *node.inputs[1:]

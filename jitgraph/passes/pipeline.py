@@ -6,6 +6,7 @@ from jitgraph.ir.program import Program
 from jitgraph.passes.expand import expand
 from jitgraph.passes.fold import fold
 from jitgraph.passes.fuse import fuse
+from jitgraph.passes.hoist import hoist
 from jitgraph.passes.materialise import materialise
 from jitgraph.passes.prune import prune
 from jitgraph.passes.share import share
@@ -15,6 +16,7 @@ PASSES: list[Callable[[Program], Program]] = [
     share,  # First, so that a value written and read back can be folded.
     fold,
     simplify,
+    hoist,
     share,
     prune,
     expand,

@@ -58,19 +58,25 @@ def _as_view(x: Node) -> tuple[Node, Affine]:
 
 
 def _view(b: Builder, x: Node, shape: dims.Shape, affine: Affine) -> Node:
-    base, inner = _as_view(x)
-    affine = inner.after(affine)
-    if base.prim is Prim.CONCAT and (found := _piece_under(base, shape, affine)):
-        return _view(b, found[0], shape, found[1])
-    return b.view(base, shape, affine)
+    while True:
+        base, inner = _as_view(x)
+        affine = inner.after(affine)
+        found = _piece_under(base, shape, affine) if base.prim is Prim.CONCAT else None
+        if found is None:
+            return b.view(base, shape, affine)
+        x, affine = found
 
 
 def _piece_under(concat: Node, shape: dims.Shape, affine: Affine) -> tuple[Node, Affine] | None:
     """The one piece that a view of a concatenation shows, if there is one, and the view's map into it."""
     axis = concat.attr
     moves = [(walk[1], size - 1) for walk, size in zip(affine.walks, shape) if walk and walk[0] == axis]
-    first = affine.starts[axis] + dims.total(step * count for step, count in moves if step < 0)
-    last = affine.starts[axis] + dims.total(step * count for step, count in moves if step > 0)
+    first = affine.starts[axis] + dims.total(
+        step * count for step, count in moves if isinstance(step, int) and step < 0
+    )
+    last = affine.starts[axis] + dims.total(
+        step * count for step, count in moves if not isinstance(step, int) or step > 0
+    )
     offset: dims.Dim = 0
     for piece in concat.inputs:
         if dims.surely_nonnegative(first - offset) and dims.surely_nonnegative(offset + piece.shape[axis] - 1 - last):

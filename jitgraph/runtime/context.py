@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from jitgraph.codegen.cache import Recent
 from jitgraph.codegen.workspace import Workspace
+from jitgraph.runtime.host_regions import RegionRunner
 from jitgraph.runtime.state import State
 
 if TYPE_CHECKING:
@@ -46,6 +47,7 @@ class Context:
     mode: Mode
     state: State
     workspace: Workspace
+    run_region: RegionRunner | None = None  # Each plan sets its own.
     stats: Stats = field(default_factory=Stats)
     update_lock: threading.RLock = field(default_factory=threading.RLock)
     variants: Recent[Hashable, Variants] = field(default_factory=lambda: Recent(MOST_SEGMENTS))

@@ -15,7 +15,7 @@ from jitgraph.ir.facts import InvalidOperands
 from jitgraph.ir.printer import program_text
 from jitgraph.ir.program import Program
 from jitgraph.passes import pipeline
-from jitgraph.runtime.context import Context, Mode
+from jitgraph.runtime.context import Context, Mode, Stats
 from jitgraph.runtime.interpreter import interpret
 from jitgraph.runtime.lowering import Obstacle, lower
 from jitgraph.runtime.plan import Plan
@@ -81,7 +81,7 @@ class Explanation:
     __repr__ = __str__
 
     def _add_native(self, segment: Segment, lowered: Program) -> None:
-        names = [op.name for op in segment.ops]
+        names = [op.name for op in segment.nodes]
         programs = [("lower", lowered), *pipeline.stages(lowered)]
         before = [count for _, count in self.passes[2:]] or [0] * len(programs)
         self.passes[2:] = [(name, count + len(program)) for count, (name, program) in zip(before, programs)]
@@ -93,7 +93,7 @@ class Explanation:
 def explain(subgraph: Subgraph, graph_size: int, feeds: Sequence[np.ndarray], context: Context) -> Explanation:
     """A later segment's shapes come from running the earlier ones, which is done on copies of the variables."""
     state = context.state.copy()
-    plan = Plan(subgraph, dataclasses.replace(context, mode=Mode.JIT, state=state))
+    plan = Plan(subgraph, dataclasses.replace(context, mode=Mode.JIT, state=state, stats=Stats()))
     result = Explanation([("graph", graph_size), ("needed", len(subgraph.needed))], _graph=_graph_text(subgraph))
     values: dict[Tensor, np.ndarray] = dict(zip(subgraph.feeds, feeds))
     pending: list[Stage] = plan.stages[::-1]
@@ -109,12 +109,12 @@ def explain(subgraph: Subgraph, graph_size: int, feeds: Sequence[np.ndarray], co
                 result._add_native(segment, lower(segment, inputs, _variables(segment, state), lambda *_: False)[0])
             except Obstacle as obstacle:
                 if isinstance(obstacle.cause, InvalidOperands):
-                    interpret(segment, state, inputs)  # For TensorFlow's own error.
+                    interpret(segment, plan.context, inputs)  # For TensorFlow's own error.
                 stage.split(obstacle)
                 pending += reversed(stage.parts)
                 continue
         if any(isinstance(later, NativeStage) for later in pending):
-            values.update(zip(segment.outputs, interpret(segment, state, inputs)))
+            values.update(zip(segment.outputs, interpret(segment, plan.context, inputs)))
     return result
 
 

@@ -9,20 +9,24 @@ from jitgraph.graph import errors
 from jitgraph.graph.operation import Operation
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops.record import RECORDS
+from jitgraph.runtime.context import Context
+from jitgraph.runtime.host_regions import run_if, run_while
 from jitgraph.runtime.segment import Segment
 from jitgraph.runtime.state import State
 from jitgraph.runtime.subgraph import Subgraph
 
 
-def interpret(segment: Segment, state: State, inputs: Sequence[Any]) -> list[np.ndarray]:
+def interpret(segment: Segment, context: Context, inputs: Sequence[Any]) -> list[np.ndarray]:
     """The segment's outputs, in arrays that share memory with nothing."""
-    subgraph = segment.subgraph
+    subgraph, state = segment.subgraph, context.state
     values = {tensor: np.asarray(value) for tensor, value in zip(segment.inputs, inputs)}
     underflows: list[object] = []
     with np.errstate(all="ignore", under="call", call=lambda *event: underflows.append(event)):
         for op, dying in zip(segment.ops, segment.dying):
             try:
-                results = _run(op, subgraph, state, values)
+                results = (
+                    _run_regions(op, subgraph, context, values) if op.regions else _run(op, subgraph, state, values)
+                )
             except errors.OpError as error:
                 error.op = error.op or op
                 raise
@@ -67,6 +71,22 @@ def _run(op: Operation, subgraph: Subgraph, state: State, values: dict[Tensor, n
             shared = any(memory is not None and np.may_share_memory(array, memory) for memory in borrowed)
             results[tensor] = array.copy() if shared else array
     return results
+
+
+def _run_regions(
+    op: Operation, subgraph: Subgraph, context: Context, values: dict[Tensor, np.ndarray]
+) -> dict[Tensor, np.ndarray]:
+    assert context.run_region is not None
+    outer = {x: values[x] for x in subgraph.inputs(op) if x in values}
+
+    def explicit(position: int) -> np.ndarray:
+        return np.array(_value(op.inputs[position], subgraph, context.state, values))
+
+    if op.type == "If":
+        results = run_if(op, subgraph, explicit(0), outer, context.run_region)
+    else:
+        results = run_while(op, subgraph, {k: explicit(k) for k in subgraph.carried(op)}, outer, context.run_region)
+    return {x: np.asarray(result, x.dtype.numpy) for x, result in zip(subgraph.outputs(op), results)}
 
 
 def _flushed(array: np.ndarray) -> np.ndarray:

@@ -2,19 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from jitgraph.graph import dtypes
 from jitgraph.graph.operation import Operation
+from jitgraph.graph.region import Region
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ir import dims
 from jitgraph.ir.builder import Builder
 from jitgraph.ir.dims import Dim
 from jitgraph.ir.facts import Facts, InvalidOperands, Undecidable, Unsupported
 from jitgraph.ir.program import Cell, Interface, Node, Program, Role
+from jitgraph.ops.list_values import Value
 from jitgraph.ops.record import RECORDS
+from jitgraph.runtime.idioms import StretchedAxes, only_unbroadcasts, sum_to
+from jitgraph.runtime.native_regions import LoopLowering, lower_if
 from jitgraph.runtime.segment import Segment
 
 Origin = tuple[str, int, int]  # A number of a run: ("size", input, axis) or ("value", input, element).
@@ -50,51 +55,83 @@ def lower(
     def pin(cell: Cell) -> list[Dim]:
         return [as_dim(("value", cell.number, k), x) for k, x in enumerate(inputs[cell.number].ravel().tolist())]
 
+    _refuse_lists_at_the_ends(segment)
     b = Builder(facts, pin)
-    values = {}
+    values: dict[Tensor, Any] = {}
     for number, (tensor, array) in enumerate(zip(segment.inputs, inputs)):
         shape = [as_dim(("size", number, axis), size) for axis, size in enumerate(array.shape)]
         values[tensor] = b.read(b.cell(Role.FEED, array.dtype, shape))
     cells = {op: b.cell(Role.VARIABLE, array.dtype, array.shape) for op, array in zip(segment.variables, variables)}
 
     lowering = _Lowering(b, segment, values, cells)
-    for b.source, op in enumerate(segment.ops):
+    for position, op in enumerate(segment.ops):
         try:
             lowering.add(op)
         except (Unsupported, Undecidable, InvalidOperands) as cause:
-            raise Obstacle(b.source, cause) from None
+            raise Obstacle(position, cause) from None
     b.source = -1
     for tensor in segment.outputs:
         b.fetch(lowering.value(tensor))
     return b.finish(), b.interface()
 
 
+def _refuse_lists_at_the_ends(segment: Segment) -> None:
+    """Only arrays pass between native code and Python."""
+    crossing = {x for x in (*segment.inputs, *segment.outputs) if x.dtype is dtypes.variant}
+    for position, op in enumerate(segment.ops if crossing else ()):
+        if not crossing.isdisjoint([*segment.subgraph.inputs(op), *op.outputs]):
+            raise Obstacle(position, Unsupported("it shares a list of tensors with an interpreted operation"))
+
+
 class _Lowering:
-    def __init__(self, b: Builder, segment: Segment, values: dict[Tensor, Node], cells: dict[Operation, Cell]) -> None:
-        self._b = b
-        self._subgraph = segment.subgraph
+    def __init__(self, b: Builder, segment: Segment, values: dict[Tensor, Any], cells: dict[Operation, Cell]) -> None:
+        self.b = b
+        self.subgraph = segment.subgraph
         self._values = values
         self._cells = cells
+        self._escaping = set(segment.outputs)
+        self._sources = {op: position for position, op in enumerate(segment.nodes)}
 
-    def value(self, tensor: Tensor) -> Node:
-        if tensor in self._subgraph.variables:
-            return self._b.read(self._cells[self._subgraph.variables[tensor]])
-        if tensor not in self._values:
-            array = self._subgraph.constants[tensor]
-            self._values[tensor] = array if array.dtype.hasobject else self._b.constant(array)
-        return self._values[tensor]
+    def value(self, tensor: Tensor) -> Any:
+        if tensor in self._values:
+            return self._values[tensor]
+        if tensor in self.subgraph.variables:
+            return self.b.read(self._cells[self.subgraph.variables[tensor]])
+        array = self.subgraph.constants[tensor]
+        return array if array.dtype.hasobject else self.b.constant(array)
+
+    def region(self, region: Region, parameters: Mapping[int, Value]) -> dict[int, Value]:
+        source = self.b.source
+        self._escaping.update(self.subgraph.results(region).values())
+        self._values.update({x: parameters[k] for k, x in enumerate(region.parameters) if k in parameters})
+        for op in self.subgraph.ops[region]:
+            self.add(op)
+        self.b.source = source
+        return {k: self.value(tensor) for k, tensor in self.subgraph.results(region).items()}
 
     def add(self, op: Operation) -> None:
+        self.b.source = self._sources[op]
+        if op.regions:
+            results = lower_if(self, op) if op.type == "If" else LoopLowering(self, op).outputs()
+        else:
+            results = self._call(op)
+        for tensor, result in zip(self.subgraph.outputs(op), results, strict=True):
+            if self.subgraph.is_computed(tensor) and not tensor.dtype.is_ref:
+                assert not isinstance(result, Node) or result.dtype == tensor.dtype.numpy, f"{op.type}'s type"
+                self._values[tensor] = result
+
+    def _call(self, op: Operation) -> list[Any]:
         record = RECORDS[op.type]
         assert record.lower is not None
-        arguments: list[Any] = [
-            self._cells[self._subgraph.variables[tensor]] if position in record.variable_inputs else self.value(tensor)
+        arguments = [
+            self._cells[self.subgraph.variables[tensor]] if position in record.variable_inputs else self.value(tensor)
             for position, tensor in enumerate(op.inputs)
         ]
-        own = [self._cells[op]] if record.state else []
-        for tensor, result in zip(
-            op.outputs, record.call(record.lower, op.attrs, arguments, self._b, *own), strict=True
-        ):
-            if self._subgraph.is_computed(tensor) and not tensor.dtype.is_ref:
-                assert result.dtype == tensor.dtype.numpy, f"{op.type} lowers to {result.dtype}"
-                self._values[tensor] = result
+        if op.type == "Sum" and isinstance(arguments[1], StretchedAxes):
+            return [sum_to(self.b, arguments[0], arguments[1].shape)]
+        try:
+            return record.call(record.lower, op.attrs, arguments, self.b, *([self._cells[op]] if record.state else []))
+        except Undecidable:
+            if not only_unbroadcasts(op, self._sources, self._escaping):
+                raise
+            return [StretchedAxes(tuple(self.b.sizes(shape))) for shape in arguments]

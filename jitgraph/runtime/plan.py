@@ -1,11 +1,14 @@
 """How one signature runs: native stages, with the interpreter between them where it has to be."""
 
+import dataclasses
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
+from jitgraph.graph.operation import Operation
+from jitgraph.graph.region import Region
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ir.program import NUMERIC_TYPES
 from jitgraph.runtime.context import Context, Mode
@@ -15,44 +18,60 @@ from jitgraph.runtime.subgraph import Subgraph
 
 
 class Plan:
-    def __init__(self, subgraph: Subgraph, context: Context) -> None:
-        self.subgraph = subgraph
-        self.stages = _stages(subgraph, context)
-        self._update_lock = context.update_lock
+    """For the whole of a subgraph, or for a region of it that Python has to drive."""
 
-    def run(self, feeds: Sequence[np.ndarray]) -> list[Any]:
-        """The values of the subgraph's fetches."""
-        values: dict[Tensor, Any] = dict(zip(self.subgraph.feeds, feeds))
+    def __init__(self, subgraph: Subgraph, context: Context, region: Region | None = None) -> None:
+        if region is None:
+            context = dataclasses.replace(context, run_region=_RegionPlans(subgraph, context).run)
+        self.context = context
+        self.outputs = list(subgraph.results(region).values()) if region else subgraph.fetches
+        self.stages = _stages(subgraph, subgraph.ops[region], self.outputs, context)
+
+    def run(self, given: Mapping[Tensor, Any]) -> list[Any]:
+        values = dict(given)
         pending = self.stages[::-1]
         while pending:
             stage = pending.pop()
-            results = (
-                None if stage.parts else self._run_stage(stage, [np.asarray(values[x]) for x in stage.segment.inputs])
-            )
+            inputs = [np.asarray(values[x]) for x in stage.segment.inputs]
+            results = None if stage.parts else self._run_stage(stage, inputs)
             if results is None:
                 pending += reversed(stage.parts)
             else:
                 values.update(zip(stage.segment.outputs, results))
-        return [values[tensor] for tensor in self.subgraph.fetches]
+        return [values[tensor] for tensor in self.outputs]
 
     def _run_stage(self, stage: Stage, inputs: Sequence[np.ndarray]) -> list[Any] | None:
         if not stage.segment.locks:
             return stage.run(inputs)
-        with self._update_lock:
+        with self.context.update_lock:
             return stage.run(inputs)
 
 
-def _stages(subgraph: Subgraph, context: Context) -> list[Stage]:
+class _RegionPlans:
+    def __init__(self, subgraph: Subgraph, context: Context) -> None:
+        self._subgraph = subgraph
+        self._context = context
+        self._plans: dict[Region, Plan] = {}
+
+    def run(self, region: Region, given: Mapping[Tensor, Any]) -> dict[int, Any]:
+        if region not in self._plans:
+            self._plans[region] = Plan(self._subgraph, dataclasses.replace(self._context, run_region=self.run), region)
+        return dict(zip(self._subgraph.results(region), self._plans[region].run(given)))
+
+
+def _stages(subgraph: Subgraph, ops: Sequence[Operation], outputs: Sequence[Tensor], context: Context) -> list[Stage]:
     if context.mode is Mode.INTERPRET or subgraph.only_initializes():
-        return [HostStage(Segment(subgraph, subgraph.ops, subgraph.fetches), context)]
-    obstacles = {op: reason for op in subgraph.ops if (reason := subgraph.obstacle(op))}
-    stretches = [list(ops) for _, ops in itertools.groupby(subgraph.ops, obstacles.__contains__)]
-    # Constants, feeds and variables are fetched at the end, by the interpreter unless they are all numbers.
-    copies_foreign = any(x.dtype.numpy not in NUMERIC_TYPES and not subgraph.is_computed(x) for x in subgraph.fetches)
+        return [HostStage(Segment(subgraph, ops, outputs), context)]
+    obstacles = subgraph.obstacles
+    stretches = [list(stretch) for _, stretch in itertools.groupby(ops, obstacles.__contains__)]
+    # What no operation here computes is copied at the end: by the interpreter, unless it is all numbers.
+    computed = set(ops)
+    copied = [x for x in outputs if not (x.op in computed and subgraph.is_computed(x))]
+    copies_foreign = any(x.dtype.numpy not in NUMERIC_TYPES for x in copied)
     if copies_foreign or not stretches:
         stretches.append([])
     stages: list[Stage] = []
-    for segment in chain(subgraph, stretches, subgraph.fetches):
+    for segment in chain(subgraph, stretches, outputs):
         if segment.ops[0] in obstacles if segment.ops else copies_foreign:
             stages.append(HostStage(segment, context, {op: obstacles[op] for op in segment.ops}))
         else:

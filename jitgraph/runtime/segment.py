@@ -23,11 +23,12 @@ class Segment:
         self.subgraph = subgraph
         self.ops = ops
         self.outputs = list(outputs)
-        used = dict.fromkeys([*(x for op in ops for x in op.inputs), *self.outputs])
+        used = dict.fromkeys([*(x for op in ops for x in subgraph.inputs(op)), *self.outputs])
         inside = set(ops)
         computed_earlier = [x for x in used if x.op not in inside and subgraph.is_computed(x)]
         self.inputs = [x for x in subgraph.feeds if x in used] + computed_earlier
-        stateful = [op for op in ops if RECORDS[op.type].state]
+        self.nodes = list(subgraph.nested(ops))  # The sources of a compiled program are positions in this.
+        stateful = [op for op in self.nodes if RECORDS[op.type].state]
         self.variables = list(
             dict.fromkeys([subgraph.variables[x] for x in used if x in subgraph.variables] + stateful)
         )
@@ -35,7 +36,7 @@ class Segment:
     @functools.cached_property
     def locks(self) -> bool:
         """Whether its updates must not interleave with those of another thread."""
-        return any(op.attrs.get("use_locking") for op in self.ops)
+        return any(op.attrs.get("use_locking") for op in self.nodes)
 
     @functools.cached_property
     def dying(self) -> list[list[Tensor]]:
@@ -43,7 +44,7 @@ class Segment:
         seen = set(self.outputs)
         dying = []
         for op in reversed(self.ops):
-            tensors = dict.fromkeys(x for x in (*op.inputs, *op.outputs) if x not in seen)
+            tensors = dict.fromkeys(x for x in (*self.subgraph.inputs(op), *self.subgraph.outputs(op)) if x not in seen)
             seen.update(tensors)
             dying.append([x for x in tensors if self.subgraph.is_computed(x)])
         return dying[::-1]
@@ -57,17 +58,17 @@ class Segment:
         def describe(tensor: Tensor) -> Hashable:
             if tensor in subgraph.constants:
                 return _comparable(subgraph.constants[tensor])
-            return (
-                ("variable", variables[subgraph.variables[tensor]]) if tensor in subgraph.variables else numbers[tensor]
-            )
+            if tensor in subgraph.variables:
+                return "variable", variables[subgraph.variables[tensor]]
+            return numbers.setdefault(tensor, len(numbers))
 
-        parts: list[Hashable] = [tuple(x.dtype.base_dtype.name for x in self.inputs)]
-        for op in self.ops:
+        parts: list[Hashable] = [tuple((x.dtype.base_dtype.name, x.shape.sizes) for x in self.inputs)]
+        for op in self.nodes:
             attrs = tuple(_comparable(op.attrs[name]) for name in RECORDS[op.type].signature.attrs)
-            parts.append((op.type, attrs, *map(describe, op.inputs)))
-            for tensor in op.outputs:
-                numbers.setdefault(tensor, len(numbers))
-            parts.append(tuple(tensor in subgraph.fed for tensor in op.outputs))
+            outputs = tuple(None if x in subgraph.fed else describe(x) for x in subgraph.outputs(op))
+            # Loops are too intricate to compare, so one is equal only to itself.
+            parts.append((op if op.regions else op.type, attrs, outputs, *map(describe, subgraph.inputs(op))))
+            parts += [tuple(subgraph.results(region)) for region in op.regions]
         return (*parts, *map(describe, self.outputs))
 
 

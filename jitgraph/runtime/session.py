@@ -68,7 +68,7 @@ class Session:
 
     def run(self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None) -> Any:
         """Computes `fetches`, and returns their values in the same structure."""
-        feeds = _NO_FEEDS if feed_dict is None else feed_dict
+        feeds = feed_dict or _NO_FEEDS
         is_list = type(fetches) is list
         try:
             entry = self._entries[(*fetches, None, *feeds) if is_list else (fetches, None, *feeds)]
@@ -78,7 +78,7 @@ class Session:
             if options is None and (results := entry(*feeds.values())) is not None:
                 self._stats.cache_hits += 1
                 return results if is_list else results[0]
-        leaves, feeds = flatten_fetches(fetches, []), flatten_feeds(feeds or {})
+        leaves, feeds = flatten_fetches(fetches, []), flatten_feeds(feeds)
         if timeout := self._timeout(options):
             with deadline.within(timeout):
                 return pack_results(fetches, iter(self._signature(leaves, feeds).run(list(feeds.values()))))

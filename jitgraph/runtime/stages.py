@@ -32,12 +32,14 @@ class HostStage:
         self.reasons = reasons or {}
         self._context = context
         for op, reason in self.reasons.items() if context.mode is Mode.STRICT else ():
-            if not RECORDS[op.type].host and not any(t.numpy.hasobject for t in segment.subgraph.value_types(op)):
+            if not (op.regions or RECORDS[op.type].host) and not any(
+                t.numpy.hasobject for t in segment.subgraph.value_types(op)
+            ):
                 message = f"In strict mode, {op.name} ({op.type}) may not fall back to the interpreter: {reason}."
                 raise errors.UnimplementedError(None, op, f"{message} Use the mode 'jit' to allow it.")
 
     def run(self, inputs: Sequence[Any]) -> list[Any] | None:
-        return interpret(self.segment, self._context.state, inputs)
+        return interpret(self.segment, self._context, inputs)
 
 
 class NativeStage:
@@ -89,7 +91,7 @@ class NativeStage:
         assert executable is not None
         entry = self._entries.get((executable, layout))
         if entry is None:
-            entry = executable.bind(self._variables, layout, self._context.workspace, _Reporter(self.segment.ops))
+            entry = executable.bind(self._variables, layout, self._context.workspace, _Reporter(self.segment.nodes))
             kept = {key: bound for key, bound in self._entries.items() if key[0] in self._variants.executables}
             self._entries = kept | {(executable, layout): entry}
         return entry
@@ -136,7 +138,10 @@ class NativeStage:
 
     def _compile(self, inputs: Sequence[np.ndarray]) -> Executable:
         program, interface = lower(self.segment, inputs, self._variables, self._variants.varies)
-        executable = Executable(optimise(program), interface)
+        try:
+            executable = Executable(optimise(program), interface)
+        except OverflowError:  # A size does not even fit a word.
+            raise _Reporter(()).out_of_memory() from None
         stats = self._context.stats
         stats.compilations += 1
         stats.kernels_generated += executable.generated
@@ -144,7 +149,7 @@ class NativeStage:
         return executable
 
     def _interpret(self, inputs: Sequence[Any]) -> list[Any]:
-        return interpret(self.segment, self._context.state, inputs)
+        return interpret(self.segment, self._context, inputs)
 
     def _interpret_invalid(self, inputs: Sequence[Any], obstacle: Obstacle) -> list[Any]:
         """The references raise TensorFlow's own errors. They succeed only where a variable changes its shape."""

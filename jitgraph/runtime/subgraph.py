@@ -1,18 +1,23 @@
-"""The part of a graph that one signature needs, in the one order that both engines follow."""
+"""The part of a graph that one signature needs.
+
+Pruning reaches into regions: an If or a While computes only those of its outputs that are wanted.
+"""
 
 from __future__ import annotations
 
-import heapq
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
 from jitgraph.graph import dtypes, errors
 from jitgraph.graph.operation import Operation
+from jitgraph.graph.region import Region
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ir.program import NUMERIC_TYPES
 from jitgraph.ops.record import RECORDS
+from jitgraph.ops.regions import PARAMETER, explicit_inputs
+from jitgraph.runtime.order import order
 
 
 class Subgraph:
@@ -24,61 +29,96 @@ class Subgraph:
     def __init__(self, feeds: Sequence[Tensor], fetches: Sequence[Tensor], targets: Sequence[Operation]) -> None:
         self.feeds = feeds
         self.fetches = fetches
+        self.fed = set(feeds)
         self.constants: dict[Tensor, np.ndarray] = {}
         self.variables: dict[Tensor, Operation] = {}
-        self.fed = set(feeds)
-        self.needed = self._prune([*(x.op for x in fetches if x not in self.fed), *targets])
-        working = {op for op in self.needed if not self._resolve(op)}
-        self.ops = [op for op in self._order() if op in working]
+        self.obstacles: dict[Operation, str] = {}  # Why each of these can never be native code.
+        self.ops: dict[Region | None, list[Operation]] = {}  # In the order in which they run.
+        self._live: dict[Operation, set[int]] = defaultdict(set)
+        self._inputs: dict[Operation, list[Tensor]] = {}
+        self._waits: dict[Operation, list[Operation]] = {}
+        self._writes: dict[Operation, list[Operation]] = {}
+
+        self.needed = self._prune(fetches, targets)
+        self._working = {op for op in self.needed if not self._resolve(op)}
+        self._members: dict[Region | None, list[Operation]] = defaultdict(list)
+        for op in self.needed:
+            self._members[op.region].append(op)
+        self._arrange(None)
 
     def is_computed(self, tensor: Tensor) -> bool:
         """Whether `tensor` gets its value from running its operation."""
         return tensor not in self.fed and tensor not in self.constants and tensor not in self.variables
 
-    def written(self, op: Operation) -> list[Operation]:
-        """The variables that `op` changes."""
-        record = RECORDS[op.type]
-        return [self.variables[op.inputs[k]] for k in sorted(record.variable_inputs)] if record.updates else []
+    def inputs(self, op: Operation) -> Sequence[Tensor]:
+        return self._inputs[op] if op.regions else op.inputs
+
+    def outputs(self, op: Operation) -> Sequence[Tensor]:
+        return [op.outputs[k] for k in sorted(self._live[op])] if op.regions else op.outputs
+
+    def carried(self, loop: Operation) -> list[int]:
+        """The positions of the loop's variables that are wanted."""
+        return [k for k in sorted(self._live[loop]) if k < explicit_inputs(loop)]
+
+    def results(self, region: Region) -> dict[int, Tensor]:
+        """The results that are wanted and exist, by their positions."""
+        assert region.owner is not None
+        is_condition = region.owner.type == "While" and region is region.owner.regions[0]
+        positions = [0] if is_condition else sorted(self._live[region.owner])
+        return {k: tensor for k in positions if (tensor := region.results[k]) is not None}
+
+    def nested(self, ops: Iterable[Operation]) -> Iterator[Operation]:
+        """These operations, each after those inside it."""
+        for op in ops:
+            for region in op.regions:
+                yield from self.nested(self.ops[region])
+            yield op
 
     def only_initializes(self) -> bool:
-        updates = [(op, variable) for op in self.ops for variable in self.written(op)]
+        updates = [(op, variable) for op in self.ops[None] for variable in self._writes.get(op, ())]
         return bool(updates) and not self.fetches and all(op.name == f"{v.name}/Assign" for op, v in updates)
 
     def value_types(self, op: Operation) -> list[dtypes.DType]:
         """The types that `op` computes with."""
-        takes_text = RECORDS[op.type].takes_text
-        tensors = [x for x in (*op.inputs, *op.outputs) if not (takes_text and x in self.constants)]
+        takes_text = RECORDS[op.type].takes_text or op.regions
+        tensors = [x for x in (*self.inputs(op), *self.outputs(op)) if not (takes_text and x in self.constants)]
         return [self.variables[x].attrs["dtype"] if x in self.variables else x.dtype for x in tensors]
 
-    def obstacle(self, op: Operation) -> str | None:
-        """Why `op` can never be native code, if so."""
-        if RECORDS[op.type].lower is None:
-            return f"{op.type} has no lowering"
-        foreign = next((dtype for dtype in self.value_types(op) if dtype.numpy not in NUMERIC_TYPES), None)
-        return foreign and f"there is no native code for {foreign.name}"
-
-    def _predecessors(self, op: Operation) -> list[Operation]:
-        return [x.op for x in op.inputs if x not in self.fed] + op.control_inputs
-
-    def _prune(self, roots: Iterable[Operation]) -> list[Operation]:
-        needed = set(roots)
-        stack = list(needed)
-        while stack:
-            for earlier in self._predecessors(stack.pop()):
-                if earlier not in needed:
-                    needed.add(earlier)
-                    stack.append(earlier)
+    def _prune(self, fetches: Sequence[Tensor], targets: Sequence[Operation]) -> list[Operation]:
+        needed: set[Operation] = set()
+        pending: list[Tensor | Operation | None] = [*fetches, *targets]
+        while pending:
+            item = pending.pop()
+            if isinstance(item, Tensor) and item not in self.fed:
+                pending.append(op := item.op)
+                if op.regions:
+                    pending += self._revive(op, item.value_index)
+                elif op.type == PARAMETER and op.region and op.region.owner:
+                    pending += self._revive(op.region.owner, op.region.parameters.index(item))
+            elif isinstance(item, Operation) and item not in needed:
+                needed.add(item)
+                pending += item.control_inputs
+                pending += (
+                    item.regions[0].results if item.type == "While" else item.inputs[: 1 if item.regions else None]
+                )
         return sorted(needed, key=lambda op: op.id)
+
+    def _revive(self, op: Operation, position: int) -> list[Tensor | None]:
+        """Notes that an output of an If or a While is wanted, and returns what that newly needs."""
+        if position in self._live[op]:
+            return []
+        self._live[op].add(position)
+        if op.type == "If":
+            return [branch.results[position] for branch in op.regions]
+        return [op.regions[1].results[position], op.inputs[position] if position < explicit_inputs(op) else None]
 
     def _resolve(self, op: Operation) -> bool:
         """Notes which outputs of `op` are constants or variables, and returns whether that is all that it does."""
-        if op.type == "NoOp":
-            return True
         record = RECORDS[op.type]
         if any(op.inputs[k] not in self.variables for k in record.variable_inputs):
             raise errors.InvalidArgumentError(None, op, f"{op.name} needs a variable itself, but that is fed")
-        if not op.outputs:
-            return False
+        if op.regions or not op.outputs:
+            return op.type == "NoOp"
         output = op.outputs[0]
         fed = output in self.fed
         if op.type == "Placeholder" and not fed:
@@ -91,74 +131,48 @@ class Subgraph:
         forwards = bool(op.inputs) and op.inputs[0] in self.variables and _forwards_variable(op)
         if (declares or forwards) and not fed:
             self.variables[output] = op if declares else self.variables[op.inputs[0]]
-        return op.type in ("Const", "Placeholder") or declares or (forwards and not record.updates)
+        return op.type in ("Const", "Placeholder", PARAMETER) or declares or (forwards and not record.updates)
 
-    def _order(self) -> list[Operation]:
-        """Follows the edges; then puts readers before writers; then keeps native and interpreted work together."""
-        successors: dict[Operation, list[Operation]] = defaultdict(list)
-        waiting = {}
-        for op in self.needed:
-            predecessors = self._predecessors(op)
-            waiting[op] = len(predecessors)
-            for earlier in predecessors:
-                successors[earlier].append(op)
-        later_writers = self._writers_after_readers()
-        readers_left: dict[Operation, int] = defaultdict(int)
-        for writers in later_writers.values():
-            for writer in writers:
-                readers_left[writer] += 1
+    def _arrange(self, region: Region | None) -> None:
+        predecessors, reads = {}, {}
+        for op in self._members[region]:
+            if op.regions:
+                self._summarise(op)
+            elif RECORDS[op.type].updates:
+                self._writes[op] = [self.variables[op.inputs[k]] for k in RECORDS[op.type].variable_inputs]
+            inputs = self.inputs(op)
+            earlier = [x.op for x in inputs if x not in self.fed] + self._waits.get(op, op.control_inputs)
+            predecessors[op] = [other for other in earlier if other.region is region]
+            if op in self._working:
+                reads[op] = list({self.variables[x] for x in inputs if x in self.variables})
+                if op not in self.obstacles and (reason := self._obstacle(op)):
+                    self.obstacles[op] = reason
+        self.ops[region] = [
+            op for op in order(predecessors, reads, self._writes, self.obstacles) if op in self._working
+        ]
 
-        ready: tuple[list[tuple[int, Operation]], ...] = ([], [])  # Native, and interpreted.
-        held: set[Operation] = set()  # Writers that wait for readers alone.
+    def _summarise(self, op: Operation) -> None:
+        """Lets an If or a While stand for what happens inside it."""
+        for region in op.regions:
+            self._arrange(region)
+        inner = [member for region in op.regions for member in self._members[region]]
+        used = [op.inputs[k] for k in (self.carried(op) if op.type == "While" else [0])]
+        used += [x for member in inner for x in self.inputs(member)]
+        used += [x for region in op.regions for x in self.results(region).values()]
+        waits = [earlier for member in inner for earlier in self._waits.get(member, member.control_inputs)]
+        self._inputs[op] = [x for x in dict.fromkeys(used) if x.op.region not in op.regions]
+        self._waits[op] = op.control_inputs + [earlier for earlier in waits if earlier.region not in op.regions]
+        self._writes[op] = list({variable for member in inner for variable in self._writes.get(member, ())})
+        if blocker := next((member for member in inner if member in self.obstacles), None):
+            self.obstacles[op] = f"{blocker.name}, inside it, is interpreted"
 
-        def offer(op: Operation) -> None:
-            if readers_left.get(op):
-                held.add(op)
-            else:
-                held.discard(op)
-                heapq.heappush(ready[self.obstacle(op) is not None], (op.id, op))
-
-        for op in self.needed:
-            if not waiting[op]:
-                offer(op)
-        order: list[Operation] = []
-        side = 1
-        while len(order) < len(self.needed):
-            if not ready[side] and not ready[side := 1 - side]:  # The wishes form a cycle, as in a swap.
-                oldest = min(held, key=lambda op: op.id)
-                readers_left[oldest] = 0
-                offer(oldest)
-                continue
-            order.append(op := heapq.heappop(ready[side])[1])
-            for writer in later_writers.get(op, ()):
-                if readers_left[writer]:
-                    readers_left[writer] -= 1
-                    if writer in held:
-                        offer(writer)
-            for later in successors[op]:
-                waiting[later] -= 1
-                if not waiting[later]:
-                    offer(later)
-        return order
-
-    def _writers_after_readers(self) -> dict[Operation, list[Operation]]:
-        """For each reader of a variable, the writers of it that no edge puts first."""
-        bits: dict[Operation, int] = {}
-        writers: dict[Operation, list[Operation]] = defaultdict(list)
-        ancestors: dict[Operation, int] = {}  # As a set of the writers' bits.
-        for op in self.needed:
-            for variable in self.written(op):
-                writers[variable].append(op)
-                bits.setdefault(op, 1 << len(bits))
-            ancestors[op] = bits.get(op, 0)
-            for earlier in self._predecessors(op):
-                ancestors[op] |= ancestors[earlier]
-        wishes = {}
-        for op in self.needed if writers else ():
-            read = {self.variables[x] for x in op.inputs if x in self.variables}.difference(self.written(op))
-            if read:
-                wishes[op] = [writer for v in read for writer in writers[v] if not ancestors[op] & bits[writer]]
-        return wishes
+    def _obstacle(self, op: Operation) -> str | None:
+        if RECORDS[op.type].lower is None:
+            return f"{op.type} has no lowering"
+        for dtype in self.value_types(op):
+            if dtype.numpy not in NUMERIC_TYPES and dtype is not dtypes.variant:
+                return f"there is no native code for {dtype.name}"
+        return None
 
 
 def _forwards_variable(op: Operation) -> bool:

@@ -156,9 +156,8 @@ def _checked(operation: Callable[[Value, Value], Value]) -> Callable[[Value, Val
 
 _arithmetic("add", _checked(Value.__add__))
 _arithmetic("multiply", _checked(Value.__mul__))
-_arithmetic("floordiv", pointwise.floordiv)
-_arithmetic("max", Value.max)
-_arithmetic("min", Value.min)
+for _name, _function in pointwise.DIM_FUNCTIONS.items():
+    _arithmetic(_name, _function)
 
 
 def _allocate(block: Value, nbytes: Value) -> Value:
