@@ -3,8 +3,6 @@
 from collections.abc import Callable
 from typing import Any
 
-import numpy as np
-
 from jitgraph.api import arrays
 from jitgraph.graph import dtypes
 from jitgraph.graph.convert import constant, convert_to_tensor
@@ -57,8 +55,8 @@ def _padded(x: Tensor, lengths: Tensor, rank: int, inverse: bool) -> Tensor:
     """`x`, with zeros after the axes that are too short for the transform."""
     known = constant_value(lengths)
     if known is not None and known.shape == (rank,) and x.shape[-rank:].is_fully_defined():
-        missing = np.subtract(spectrum_sizes(known.tolist()) if inverse else known, x.shape[-rank:].as_list())
-        if missing.max() <= 0:
+        least = spectrum_sizes(known.tolist()) if inverse else known.tolist()
+        if all(int(size) >= length for size, length in zip(x.shape[-rank:], least)):
             return x
     needed = raw.ConcatV2([lengths[:-1], lengths[-1:] // 2 + 1], 0) if inverse else lengths
     sizes = arrays.shape(x)

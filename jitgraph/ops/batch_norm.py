@@ -168,10 +168,9 @@ define(
 # Backward. The vectors are the scale, the mean, the variance and, in the third version, the spare.
 
 
-def _backward_shapes(grad: Tensor, x: Tensor, *vectors: Tensor, data_format: bytes, is_training: bool) -> list[Sizes]:
+def _backward_shapes(grad: Tensor, x: Tensor, *vectors: Tensor, data_format: bytes) -> list[Sizes]:
     images, channels = _static_shapes([grad, x], list(vectors[:3]), data_format)
-    spare = (0,) if is_training else channels
-    return [images, channels, channels, spare, spare]
+    return [images, channels, channels, (), ()]
 
 
 def _backward(
@@ -185,7 +184,7 @@ def _backward(
     for_scale, for_offset = (terms.sum(axes, np.float64, keepdims=True) for terms in (grad * standard, grad))
     if is_training:
         grad = grad - (for_offset + standard * for_scale) / np.prod(np.take(x.shape, axes))
-    spare = np.zeros(0 if is_training else scale.size)
+    spare = np.zeros(())
     return [grad * scale / deviation, for_scale.ravel(), for_offset.ravel(), spare, spare]
 
 
@@ -201,7 +200,7 @@ def _lower_backward(
     if is_training:
         slope = for_scale * inverse / channels.count
         grad = grad - channels.spread(for_offset / channels.count) - centred * channels.spread(slope)
-    spare = b.full((0 if is_training else channels.size,), 0, x.dtype)
+    spare = b.constant(0, x.dtype)
     return [grad * channels.spread(scale * inverse), for_scale, for_offset, spare, spare]
 
 

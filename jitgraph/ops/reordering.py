@@ -1,5 +1,6 @@
 """Ops that read an axis in another order: reversed in part, rotated, or mirrored at its ends."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -34,7 +35,7 @@ def _reverse_shape(x: Tensor, lengths: Tensor, *, seq_dim: int, batch_dim: int) 
     return _sequence_sizes(x.shape.sizes, lengths.shape.sizes, seq_dim, batch_dim)
 
 
-def _bad_length(lengths: np.ndarray, most: Any, seq_dim: int) -> str:
+def _bad_length(seq_dim: int, lengths: np.ndarray, most: Any) -> str:
     first = np.argmax((lengths < 0) | (lengths > most))
     return f"seq_lens({first}) < 0" if lengths[first] < 0 else f"seq_lens({first}) > input.dims({seq_dim})"
 
@@ -46,7 +47,7 @@ def _reverse(x: np.ndarray, lengths: np.ndarray, *, seq_dim: int, batch_dim: int
     if lengths.shape != (x.shape[batch_dim],):
         raise ValueError(f"len(seq_lens) != input.dims({batch_dim}), ({lengths.size} vs. {x.shape[batch_dim]})")
     if ((lengths < 0) | (lengths > x.shape[seq_dim])).any():
-        raise ValueError(_bad_length(lengths, x.shape[seq_dim], seq_dim))
+        raise ValueError(_bad_length(seq_dim, lengths, x.shape[seq_dim]))
     result = x.copy()
     for sequence, length in zip(np.moveaxis(result, (batch_dim, seq_dim), (0, 1)), lengths):
         sequence[:length] = sequence[:length][::-1]
@@ -58,7 +59,7 @@ def _lower_reverse(b: Builder, x: Node, lengths: Node, *, seq_dim: int, batch_di
     first, second = sorted((seq_dim, batch_dim))
     insist(0 <= first < second < x.ndim, "the batch and the sequences need an axis each")
     lengths, most = b.cast(b.conform(lengths, (x.shape[batch_dim],)), INDEX), b.dim(x.shape[seq_dim])
-    b.check((lengths >= 0) & (lengths <= most), lambda *evidence: _bad_length(*evidence, seq_dim), lengths, most)
+    b.check((lengths >= 0) & (lengths <= most), partial(_bad_length, seq_dim), lengths, most)
 
     pair = x.shape[first], x.shape[second]
     steps = b.iota(pair, int(seq_dim == second))

@@ -176,23 +176,40 @@ def _least_squares(matrix: np.ndarray, rhs: np.ndarray, ridge: np.ndarray, *, fa
     return flipped @ lapack(np.linalg.solve, NOT_POSITIVE_DEFINITE, gram, rhs)
 
 
-def _least_squares_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
+def _solve_normal(gram: Tensor, ridge: Tensor, values: Tensor) -> Tensor:
+    diagonal = raw.MatrixDiagPart(gram) + raw.Cast(ridge, DstT=gram.dtype)
+    return raw.MatrixSolve(raw.MatrixSetDiag(gram, diagonal), values)
+
+
+def _least_squares_gradient(op: Operation, grad: Tensor) -> list[Tensor]:
     (matrix, rhs, ridge), solution = op.inputs, op.outputs[0]
     if not op.attrs["fast"]:
         raise ValueError("Gradient not defined for fast=False")
-    if not matrix.shape[-2:].is_fully_defined():
-        raise NotImplementedError(f"The gradient of '{op.name}' needs the static numbers of rows and columns")
-
-    def solve_normal(gram: Tensor, values: Tensor) -> Tensor:
-        diagonal = raw.MatrixDiagPart(gram) + raw.Cast(ridge, DstT=gram.dtype)
-        return raw.MatrixSolve(raw.MatrixSetDiag(gram, diagonal), values)
-
     for_rhs = raw.MatrixSolveLs(adjoint(matrix), grad, ridge)
-    if matrix.shape[-2] >= matrix.shape[-1]:
-        left, right = rhs - product(matrix, solution), solve_normal(product(matrix, matrix, True), grad)
-    else:
-        left, right = solve_normal(product(matrix, matrix, False, True), rhs), grad - product(matrix, for_rhs, True)
-    return [product(left, right, False, True) - product(for_rhs, solution, False, True), for_rhs, None]
+
+    def if_tall(ridge: Tensor) -> list[Tensor]:
+        damped = _solve_normal(product(matrix, matrix, True), ridge, grad)
+        return [product(rhs - product(matrix, solution), damped, False, True), _total(damped * conjugate(solution))]
+
+    def if_wide(ridge: Tensor) -> list[Tensor]:
+        damped = _solve_normal(product(matrix, matrix, False, True), ridge, rhs)
+        return [
+            product(damped, grad - product(matrix, for_rhs, True), False, True),
+            _total(for_rhs * conjugate(damped)),
+        ]
+
+    if matrix.shape[-2:].is_fully_defined():
+        residual, shrinkage = (if_tall if matrix.shape[-2] >= matrix.shape[-1] else if_wide)(ridge)
+    else:  # Both forms run. The wrong one would be singular, so it gets a ridge that outweighs the matrix.
+        sizes = raw.Shape(matrix)
+        tall, heavy = sizes[-2] >= sizes[-1], 1 + raw.Cast(_total(matrix * conjugate(matrix)), DstT=ridge.dtype)
+        forms = zip(if_tall(raw.Select(tall, ridge, heavy)), if_wide(raw.Select(tall, heavy, ridge)))
+        residual, shrinkage = (raw.Select(tall, *pair) for pair in forms)
+    return [residual - product(for_rhs, solution, False, True), for_rhs, -raw.Cast(shrinkage, DstT=ridge.dtype)]
+
+
+def _total(x: Tensor) -> Tensor:
+    return raw.Sum(raw.Reshape(x, [-1]), 0)
 
 
 define(

@@ -147,10 +147,10 @@ def test_the_gradient_of_a_bias_needs_no_run_time_shapes(fresh_graph):
     assert "BroadcastGradientArgs" not in {op.type for op in fresh_graph.get_operations()}
 
 
-def test_complex_gradients_are_refused():
+def test_unsupported_complex_gradients_are_refused():
     x = tf.placeholder(tf.complex64, [2])
     with pytest.raises(NotImplementedError, match="complex"):
-        tf.gradients(x * x, x, grad_ys=x)
+        tf.gradients(tf.tanh(x), x, grad_ys=x)
 
 
 def test_strings_add_and_compare(session):
