@@ -67,8 +67,8 @@ def _sampler(rank: int, operands: Rule) -> Callable[[Draw], Sample]:
     """`operands` chooses among an input, its maxima, an array like the output and another like the input."""
 
     def sample(draw: Draw) -> Sample:
-        taps = [draw.integer(1, 3) for _ in range(rank)]
-        strides = taps if draw.flag() else [draw.integer(1, 3) for _ in range(rank)]
+        taps = [draw.integer(1, 5 - rank) for _ in range(rank)]
+        strides = taps if draw.flag() else [draw.integer(1, 5 - rank) for _ in range(rank)]
         lengths, attrs = draw_window(draw, rank, taps, ksize=taps, strides=strides)
         window = Window.parse(rank, **attrs)
         shape = permuted((draw.integer(1, 2), *lengths, draw.choice((1, 3, 17))), window.outward)
@@ -287,7 +287,7 @@ def _avg_pool_grad(window: Window, sizes: np.ndarray, grad: np.ndarray) -> np.nd
 
 
 def _lower_counts(b: Builder, slides: Sequence[Slide], dtype: np.dtype) -> Node:
-    if all(slide.before == slide.after == 0 for slide in slides):
+    if all(slide.room == (0, 0) for slide in slides):
         return b.constant(math.prod(slide.taps for slide in slides), dtype)
     ones = b.full((1, *(slide.length for slide in slides), 1), 1, dtype)
     return b.reduce(Prim.ADD, windows(b, ones, slides), tap_axes(len(slides)))

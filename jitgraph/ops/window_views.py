@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import itertools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from jitgraph.ir import dims
@@ -58,8 +58,8 @@ def across_taps(b: Builder, x: Node, rank: int) -> Node:
 
 
 def windows(b: Builder, x: Node, slides: Sequence[Slide], fill: float = 0) -> Node:
-    padded = _pad(b, x, [(slide.before, slide.after) for slide in slides], fill)
-    return _view(b, padded, [_Walk(0, s.windows, s.stride, s.taps, s.dilation) for s in slides])
+    padded = _pad(b, x, [slide.room for slide in slides], fill)
+    return _view(b, padded, [_Walk(s.room[0] - s.before, s.windows, s.stride, s.taps, s.dilation) for s in slides])
 
 
 class _Walk(NamedTuple):
@@ -110,20 +110,22 @@ def _combs(slide: Slide) -> list[_Comb]:
     for first_tap in range(min(stride // common, slide.taps)):
         taps = range(first_tap, slide.taps, stride // common)[::-1]
         reach = taps[0] * dilation - slide.before  # Where the last of them is in window 0.
-        first, end = dims.ceildiv(-reach, stride), dims.ceildiv(slide.length - reach, stride)
-        walk = _Walk(first, end - first, 1, len(taps), dilation // common)
-        combs.append(_Comb(first * stride + reach, taps, walk))
+        first, start = -(reach // stride), reach % stride
+        walk = _Walk(first, dims.ceildiv(slide.length - start, stride), 1, len(taps), dilation // common)
+        combs.append(_Comb(start, taps, walk))
     return combs
 
 
-def _overhang(slide: Slide, combs: Sequence[_Comb]) -> tuple[Dim, Dim]:
-    """How many windows the combs ask for before the first one and after the last."""
-    before: Dim = 0
-    after: Dim = 0
-    for _, _, walk in combs:
-        before = dims.maximum(before, -walk.start)
-        after = dims.maximum(after, walk.start + walk.windows + (walk.taps - 1) * walk.dilation - slide.windows)
-    return before, after
+def _overhang(slide: Slide, combs: Sequence[_Comb]) -> tuple[int, int]:
+    """How many windows the combs ask for before the first one and after the last, or a bound if that varies."""
+    bound = -(-(slide.taps - 1) * slide.dilation // slide.stride)
+
+    def most(amounts: Iterable[Dim]) -> int:
+        return max(0, *(amount if isinstance(amount, int) else bound for amount in amounts))
+
+    walks = [comb.walk for comb in combs]
+    ends = (walk.start + walk.windows + (walk.taps - 1) * walk.dilation for walk in walks)
+    return most(-walk.start for walk in walks), most(end - slide.windows for end in ends)
 
 
 class Phase:
@@ -181,6 +183,6 @@ def tiled(b: Builder, slides: Sequence[Slide], compute: Callable[[Callable[[Node
     batch, channels = tiles.shape[0], tiles.shape[-1]
     tiles = b.broadcast_to(tiles, (batch, *(size for s in slides for size in (s.windows, s.taps)), channels))
     covered = [slide.windows * slide.taps for slide in slides]
-    pads = [(0, dims.maximum(s.before + s.length - size, 0)) for s, size in zip(slides, covered)]
+    pads = [(0, 0 if any(s.room) else s.length - size) for s, size in zip(slides, covered)]  # What VALID left out.
     whole = _pad(b, b.relabel(tiles, (batch, *covered, channels)), pads, 0)
     return b.slice(whole, (0, *(s.before for s in slides), 0), (batch, *(s.length for s in slides), channels))

@@ -31,8 +31,8 @@ class Slide(NamedTuple):
     stride: int
     dilation: int
     before: Dim
-    after: Dim
     windows: Dim
+    room: tuple[int, int]  # Enough padding, before and after, for every value that `length` may have.
 
 
 @dataclass(frozen=True)
@@ -106,16 +106,17 @@ class Window:
 
     def slide(self, axis: int, length: Dim, taps: int, maximum: Callable[[Dim, Dim], Dim] = dims.maximum) -> Slide:
         stride, span = self.strides[axis], self.span(axis, taps)
-        before: Dim
-        after: Dim
         if self.pads:
-            before, after = self.pads[axis]
-            windows = maximum((before + length + after - span) // stride + 1, 0)
-        else:
-            windows = dims.ceildiv(length, stride)
-            missing = 0 if span == 1 else dims.maximum((windows - 1) * stride + span - length, 0)
-            before, after = missing // 2, missing - missing // 2
-        return Slide(length, taps, stride, self.dilations[axis], before, after, windows)
+            room = self.pads[axis]
+            windows = maximum((length + sum(room) - span) // stride + 1, 0)
+            return Slide(length, taps, stride, self.dilations[axis], room[0], windows, room)
+        windows = dims.ceildiv(length, stride)
+        missing = (windows - 1) * stride + span - length
+        if span < stride:
+            missing = dims.maximum(missing, 0)
+        most = missing if isinstance(missing, int) else span - 1
+        before = missing // 2 if most > 1 else 0
+        return Slide(length, taps, stride, self.dilations[axis], before, windows, (most // 2, most - most // 2))
 
     def slack(self, axis: int, length: Dim, taps: int) -> Dim:
         """Negative if a run must fail. TensorFlow lets a window be a little too long, and gives an empty result."""
@@ -210,7 +211,7 @@ class Grid:
         return inside
 
     def _room(self, fill: Any, dtype: np.dtype) -> tuple[np.ndarray, np.ndarray]:
-        lengths = (slide.before + slide.length + slide.after for slide in self._slides)
+        lengths = (slide.length + sum(slide.room) for slide in self._slides)
         padded = np.full((self._shape[0], *lengths, self._shape[-1]), fill, dtype)
         return padded, padded[:, *(slice(slide.before, slide.before + slide.length) for slide in self._slides)]
 
@@ -236,7 +237,7 @@ def windowed(rule: Rule, rank: int, names: Sequence[str]) -> Rule:
 def draw_window(draw: Draw, rank: int, taps: Sequence[int], **attrs: Any) -> tuple[tuple[int, ...], dict[str, Any]]:
     """For samples: the lengths of an input that the window fits, and attributes in addition to those given."""
     attrs.setdefault("padding", draw.choice((b"SAME", b"VALID")))
-    attrs.setdefault("strides", [draw.integer(1, 3) for _ in range(rank)])
+    attrs.setdefault("strides", [draw.integer(1, 5 - rank) for _ in range(rank)])
     dilations = attrs.get("dilations", (1,) * rank)
     extras = draw.shape(rank, rank, empty=False)
     lengths = tuple((size - 1) * gap + 1 + extra % (12 - 3 * rank) for size, gap, extra in zip(taps, dilations, extras))
