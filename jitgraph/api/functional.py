@@ -10,7 +10,6 @@ from jitgraph.api.control_flow import while_loop
 from jitgraph.api.tensor_array import TensorArray
 from jitgraph.graph import dtypes, nest
 from jitgraph.graph.convert import constant, convert_to_tensor
-from jitgraph.graph.operation import Operation
 from jitgraph.graph.scopes import name_scope
 from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
@@ -180,4 +179,4 @@ def _first_total(rows: _Rows, initializer: Any) -> tuple[int, Any]:
 
 
 def _as_tensor(value: Any) -> Any:
-    return value if value is None or isinstance(value, TensorArray | Operation) else convert_to_tensor(value)
+    return value if isinstance(value, TensorArray) else convert_to_tensor(value)

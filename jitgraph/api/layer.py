@@ -193,11 +193,13 @@ class Layer:
 
     @property
     def trainable_weights(self) -> list[Variable]:
-        return [variable for variable, trainable in self._weights().items() if trainable and self.trainable]
+        return [variable for variable, trainable in self._listed_weights().items() if trainable and self.trainable]
 
     @property
     def non_trainable_weights(self) -> list[Variable]:
-        return [variable for variable, trainable in self._weights().items() if not (trainable and self.trainable)]
+        return [
+            variable for variable, trainable in self._listed_weights().items() if not (trainable and self.trainable)
+        ]
 
     @property
     def weights(self) -> list[Variable]:
@@ -208,7 +210,7 @@ class Layer:
     trainable_variables = trainable_weights
     non_trainable_variables = non_trainable_weights
 
-    def _weights(self) -> dict[Variable, bool]:
+    def _listed_weights(self) -> dict[Variable, bool]:
         return self._own_weights
 
     def count_params(self) -> int:

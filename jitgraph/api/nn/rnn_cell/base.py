@@ -45,7 +45,7 @@ class RNNCell(Layer):
     def output_size(self) -> Any:
         raise NotImplementedError(f"{type(self).__name__} does not define output_size.")
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         """Returns the output and the next state."""
         outer = get_variable_scope() if scope is None else scope
         with variable_scope(outer, custom_getter=self._get_and_keep) as entered:
@@ -61,9 +61,9 @@ class RNNCell(Layer):
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         """Zeros in the structure of `state_size`, with the batch as the first axis."""
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
-            return self._zero_state(batch_size, dtype)
+            return self._make_zero_state(batch_size, dtype)
 
-    def _zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def _make_zero_state(self, batch_size: Any, dtype: Any) -> Any:
         return nest.map_structure(lambda size: _batch_of_zeros(batch_size, size, dtype), self.state_size)
 
     def get_initial_state(self, inputs: Any = None, batch_size: Any = None, dtype: Any = None) -> Any:

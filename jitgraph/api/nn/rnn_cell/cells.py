@@ -55,7 +55,7 @@ class _DenseCell(RNNCell):
     def output_size(self) -> Any:
         return self._num_units
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         return Layer.__call__(self, inputs, state, scope=scope)  # `add_weight` keeps the weights itself.
 
     def _add_affine(
@@ -103,7 +103,7 @@ class BasicRNNCell(_DenseCell):
         self._kernel, self._bias = self._add_affine("", inputs_shape, 1, None, None)
         self.built = True
 
-    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         output = self._activation(_affine(inputs, state, self._kernel, self._bias))
         return output, output
 
@@ -133,7 +133,7 @@ class GRUCell(_DenseCell):
         self._candidate_kernel, self._candidate_bias = self._add_affine("candidate/", inputs_shape, 1, kernel, bias)
         self.built = True
 
-    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:  # type: ignore[override]
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         reset, keep = split(sigmoid(_affine(inputs, state, self._gate_kernel, self._gate_bias)), 2, axis=1)
         candidate = self._activation(_affine(inputs, reset * state, self._candidate_kernel, self._candidate_bias))
         output = keep * state + (1 - keep) * candidate
@@ -177,7 +177,7 @@ class BasicLSTMCell(_MemoryCell):
         self._kernel, self._bias = self._add_affine("", inputs_shape, 4, None, None)
         self.built = True
 
-    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:
         columns = constant(1)
         c, h = state if self._state_is_tuple else split(state, 2, columns)
         write, candidate, forget, read = split(_affine(inputs, h, self._kernel, self._bias), 4, columns)
@@ -234,7 +234,7 @@ class LSTMCell(_MemoryCell):
             self._proj_kernel = self.add_weight("projection/kernel", [units, self._num_proj], initializer=initializer)
         self.built = True
 
-    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:  # type: ignore[override]
+    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:
         if self._state_is_tuple:
             c, h = state
         else:

@@ -44,12 +44,12 @@ class MultiRNNCell(RNNCell):
     def output_size(self) -> Any:
         return self._cells[-1].output_size
 
-    def _zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def _make_zero_state(self, batch_size: Any, dtype: Any) -> Any:
         if self._state_is_tuple:
             return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
-        return super()._zero_state(batch_size, dtype)
+        return super()._make_zero_state(batch_size, dtype)
 
-    def call(self, inputs: Any, state: Any) -> tuple[Any, Any]:  # type: ignore[override]
+    def call(self, inputs: Any, state: Any) -> tuple[Any, Any]:
         if self._state_is_tuple and not nest.is_sequence(state):
             raise ValueError(f"Expected state to be a tuple of length {len(self._cells)}, but received: {state}")
         states = []
@@ -59,7 +59,7 @@ class MultiRNNCell(RNNCell):
             states.append(new_state)
         return inputs, tuple(states) if self._state_is_tuple else slicing.concat(states, 1)
 
-    def _weights(self) -> dict[Variable, bool]:
+    def _listed_weights(self) -> dict[Variable, bool]:
         layers = [cell for cell in self._cells if isinstance(cell, Layer)]
         return {weight: weight in layer.trainable_weights for layer in layers for weight in layer.weights}
 
@@ -86,7 +86,7 @@ class _Wrapper(RNNCell):
     def output_size(self) -> Any:
         return self.cell.output_size
 
-    def _zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def _make_zero_state(self, batch_size: Any, dtype: Any) -> Any:
         return self.cell.zero_state(batch_size, dtype)
 
 
@@ -97,7 +97,7 @@ class ResidualWrapper(_Wrapper):
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn or _add_alike
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         outputs, state = self.cell(inputs, state, scope=scope)
         return self._residual_fn(inputs, outputs), state
 
@@ -114,11 +114,11 @@ class DeviceWrapper(_Wrapper):
         super().__init__(cell, **kwargs)
         self._device = device
 
-    def _zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def _make_zero_state(self, batch_size: Any, dtype: Any) -> Any:
         with scopes.device(self._device):
-            return super()._zero_state(batch_size, dtype)
+            return super()._make_zero_state(batch_size, dtype)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         with scopes.device(self._device):
             return self.cell(inputs, state, scope=scope)
 
@@ -170,7 +170,7 @@ class DropoutWrapper(_Wrapper):
     def wrapped_cell(self) -> Any:
         return self.cell
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:  # type: ignore[override]
+    def __call__(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         inputs = self._drop("input", inputs, self._input_keep_prob)
         outputs, state = self.cell(inputs, state, scope=scope)
         state = self._drop("state", state, self._state_keep_prob, self._state_filter)
