@@ -13,6 +13,7 @@ from jitgraph.graph.indexed_slices import IndexedSlices
 from jitgraph.graph.operation import Operation
 from jitgraph.graph.scopes import control_dependencies, name_scope
 from jitgraph.graph.shapes import TensorShape
+from jitgraph.graph.sparse_tensor import SparseTensor
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw
 from jitgraph.ops.broadcasting import broadcast_sizes
@@ -129,6 +130,8 @@ def get_static_value(tensor: Any, partial: bool = False) -> Any:
 
 def shape(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     with name_scope(name, "Shape", [input]) as scope:
+        if isinstance(input, SparseTensor):
+            return raw.Cast(input.dense_shape, DstT=out_type)
         input = convert_to_tensor(input)
         if input.shape.is_fully_defined():
             return constant(input.shape.as_list(), out_type, name=scope)
@@ -142,6 +145,8 @@ def shape_n(input: Any, out_type: Any = dtypes.int32, name: str | None = None) -
 def size(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> Tensor:
     """The number of elements."""
     with name_scope(name, "Size", [input]) as scope:
+        if isinstance(input, SparseTensor):
+            return raw.Prod(raw.Cast(input.dense_shape, DstT=out_type), 0, name=scope)
         input = convert_to_tensor(input)
         if input.shape.is_fully_defined():
             return constant(input.shape.num_elements(), out_type, name=scope)
@@ -151,6 +156,8 @@ def size(input: Any, name: str | None = None, out_type: Any = dtypes.int32) -> T
 def rank(input: Any, name: str | None = None) -> Tensor:
     """The number of axes."""
     with name_scope(name, "Rank", [input]) as scope:
+        if isinstance(input, SparseTensor):
+            return raw.Size(input.dense_shape, name=scope)
         input = convert_to_tensor(input)
         if input.shape.rank is not None:
             return constant(input.shape.rank, dtypes.int32, name=scope)

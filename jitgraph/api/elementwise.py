@@ -7,6 +7,7 @@ from jitgraph.graph import dtypes
 from jitgraph.graph.convert import convert_to_tensor
 from jitgraph.graph.indexed_slices import IndexedSlices
 from jitgraph.graph.scopes import name_scope
+from jitgraph.graph.sparse_tensor import SparseTensor
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw
 from jitgraph.ops.operators import absolute, div, logical_xor, truediv
@@ -190,13 +191,15 @@ def accumulate_n(inputs: Sequence[Any], shape: Any = None, tensor_dtype: Any = N
 
 
 def cast(x: Any, dtype: Any, name: str | None = None) -> Any:
-    """Converts a tensor or indexed slices to another type. Floats become integers by dropping their fraction."""
+    """Converts a tensor, dense or not, to another type. Floats become integers by dropping their fraction."""
     dtype = dtypes.as_dtype(dtype).base_dtype
     if getattr(x, "dtype", None) is dtype:
         return x
     with name_scope(name, "Cast", [x]) as scope:
         if isinstance(x, IndexedSlices):
             return IndexedSlices(cast(x.values, dtype, scope), x.indices, x.dense_shape)
+        if isinstance(x, SparseTensor):
+            return SparseTensor(x.indices, cast(x.values, dtype, scope), x.dense_shape)
         x = convert_to_tensor(x, name="x")
         return x if x.dtype.base_dtype is dtype else raw.Cast(x, DstT=dtype, name=scope)
 

@@ -32,6 +32,8 @@ def gather(
 
     The first `batch_dims` axes of both belong together, so that each example has indices of its own.
     """
+    if hasattr(params, "sparse_read") and axis in (None, 0) and batch_dims == 0:
+        return params.sparse_read(indices, name=name)  # Reading a whole resource variable may copy it.
     return raw.GatherV2(params, indices, batch_dims if axis is None else axis, batch_dims=batch_dims, name=name)
 
 

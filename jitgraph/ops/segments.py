@@ -36,6 +36,11 @@ def lowered_count(b: Builder, count: Node) -> Dim:
     return lowered_shape(b, b.reshape(b.conform(count, ()), (1,)))[0]
 
 
+def previous_rows(b: Builder, x: Node) -> Node:
+    """For lowerings: the row before each. The first row stands in for its own."""
+    return b.gather(x, b.apply(Prim.MAX, b.iota(x.shape[:1]) - 1, 0))
+
+
 # Gradients. Each gets the gradient of the segment that a row went into, and returns that of the row.
 
 
@@ -182,7 +187,7 @@ def count_sorted(ids: np.ndarray) -> int:
 def lower_count_sorted(b: Builder, ids: Node) -> Node:
     """For lowerings: checks the ids, and returns the number of segments."""
     insist(ids.ndim == 1, "segment ids must be a vector")
-    b.check((ids >= 0) & (ids >= b.gather(ids, b.iota(ids.shape) - 1)), _bad_order, ids)
+    b.check((ids >= 0) & (ids >= previous_rows(b, ids)), _bad_order, ids)
     return b.apply(Prim.MAX, b.reduce(Prim.MAX, b.cast(ids, INDEX), [0]), -1) + 1
 
 

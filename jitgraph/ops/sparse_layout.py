@@ -18,6 +18,7 @@ from jitgraph.ops.coordinates import bad_coordinates, check_inside, coordinate, 
 from jitgraph.ops.partitions import unravel
 from jitgraph.ops.record import Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
+from jitgraph.ops.segments import previous_rows
 from jitgraph.ops.sizes import check_rank, described_shape, insist, lowered_shape, merged, shape_text
 from jitgraph.ops.static import constant_shape
 
@@ -101,8 +102,8 @@ def _lower_to_dense(
     check_inside(b, indices, sizes, _misplaced)
     positions = lower_ravel(b, indices, sizes)
     if validate_indices:
-        row = b.iota(positions.shape)
-        b.check(row.eq(0) | (b.gather(positions, row - 1) < positions), _misplaced, indices, shape)
+        is_in_order = b.iota(positions.shape).eq(0) | (previous_rows(b, positions) < positions)
+        b.check(is_in_order, _misplaced, indices, shape)
     background = b.broadcast_to(b.conform(default, ()), (dims.product(sizes),))
     return b.reshape(b.scatter(background, positions, values), sizes)
 

@@ -17,6 +17,7 @@ from jitgraph.ops import raw
 from jitgraph.ops.coordinates import check_inside, coordinate, lower_ravel, lower_scatter, outside, ravel
 from jitgraph.ops.record import RECORDS, Sizes, define
 from jitgraph.ops.samples import Draw, Sample
+from jitgraph.ops.segments import previous_rows
 from jitgraph.ops.sizes import from_front, insist, merged, shape_text, unknown_sizes
 from jitgraph.ops.sparse_layout import (
     assert_parts_fit,
@@ -194,8 +195,7 @@ def _lower_sum(b: Builder, indices: Node, values: Node, shape: Node, axes: Node,
 def _sum_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
     indices, _, shape, axes = op.inputs
     summed = raw.Reshape(axes % raw.Size(shape), [-1, 1])
-    is_summed = raw.Any(raw.Equal(summed, raw.Range(0, raw.Size(shape), 1)), 0)
-    kept = raw.Select(is_summed, raw.OnesLike(shape), shape)
+    kept = raw.TensorScatterUpdate(shape, summed, raw.Fill([raw.Size(axes)], np.int64(1)))
     return [None, raw.GatherNd(raw.Reshape(grad, kept), _collapsed(indices, kept)), None, None]
 
 
@@ -291,7 +291,7 @@ def _lower_softmax(b: Builder, indices: Node, values: Node, shape: Node) -> Node
     rank = b.facts.static(indices.shape[1])
     insist(rank >= 2, "a sparse softmax needs rows")
     leading = b.narrow(indices, 1, 0, rank - 1)
-    starts_row = b.reduce(Prim.OR, leading.ne(b.gather(leading, b.iota(values.shape) - 1)), [1])
+    starts_row = b.reduce(Prim.OR, leading.ne(previous_rows(b, leading)), [1])
     rows = b.scan(Prim.ADD, b.cast(starts_row, INDEX), 0)
 
     def over_row(combine: Prim, start: float, x: Node) -> Node:

@@ -96,6 +96,10 @@ def _with_masks(rule: Callable[..., Any]) -> Rule:
     return adapted
 
 
+def _out_of_bounds(index: Any, axis: int) -> str:
+    return f"slice index {index} of dimension {axis} out of bounds."
+
+
 def _sliced_sizes(sizes: Sequence[int | None], subscript: list[Any]) -> tuple[int | None, ...]:
     result: list[int | None] = []
     axes = enumerate(sizes)
@@ -108,7 +112,7 @@ def _sliced_sizes(sizes: Sequence[int | None], subscript: list[Any]) -> tuple[in
             is_known = _UNKNOWN not in (entry.start, entry.stop, entry.step)
             result.append(len(range(size)[entry]) if size is not None and is_known else None)
         elif size is not None and entry is not _UNKNOWN and not -size <= entry < size:
-            raise ValueError(f"slice index {entry} of dimension {axis} out of bounds.")
+            raise ValueError(_out_of_bounds(entry, axis))
     return tuple(result)
 
 
@@ -169,6 +173,13 @@ def _extent(b: Builder, entry: slice, size: Dim) -> tuple[Dim, Dim]:
     return start, dims.ceildiv(distance, abs(entry.step))
 
 
+def _require_index(b: Builder, index: Dim, size: Dim, axis: int) -> None:
+    slack = dims.minimum(index + size, size - 1 - index)
+    if dims.hint(slack) is None:  # Only a check can tell which index it was.
+        b.check(b.dim(slack) >= 0, lambda value: _out_of_bounds(value, axis), b.dim(index))
+    b.require(slack, "a slice index is out of bounds")
+
+
 def _window(b: Builder, shape: Sequence[Dim], begin: Node, end: Node, strides: Node, masks: Masks) -> _Window:
     insist(begin.ndim == end.ndim == strides.ndim == 1, "begin, end and strides must be vectors")
     try:
@@ -176,17 +187,17 @@ def _window(b: Builder, shape: Sequence[Dim], begin: Node, end: Node, strides: N
     except ValueError as error:
         raise InvalidOperands(str(error)) from None
     window = _Window([], [], [], [])
-    axes = iter(shape)
+    axes = enumerate(shape)
     for entry in subscript:
         if entry is None:
             window.shape.append(1)
             continue
-        size = next(axes)
+        axis, size = next(axes)
         if isinstance(entry, slice):
             (start, length), step = _extent(b, entry, size), entry.step
             window.shape.append(length)
         else:
-            b.require(dims.minimum(entry + size, size - 1 - entry), "a slice index is out of bounds")
+            _require_index(b, entry, size, axis)
             start, length, step = _wrapped(b, entry, size), 1, 1
         window.starts.append(start)
         window.sizes.append(length)
@@ -278,9 +289,10 @@ def _assign(
 
 
 def _lower_assign(b: Builder, cell: Cell, begin: Node, end: Node, strides: Node, value: Node, masks: Masks) -> Cell:
-    window = _window(b, cell.shape, begin, end, strides, masks)
+    current = b.read(cell)
+    window = _window(b, current.shape, begin, end, strides, masks)
     piece = b.reshape(b.conform(value, window.shape), window.sizes)
-    b.write(cell, b.insert(b.read(cell), piece, window.starts, window.steps))
+    b.write(cell, b.insert(current, piece, window.starts, window.steps))
     return cell
 
 

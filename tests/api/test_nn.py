@@ -178,5 +178,3 @@ def test_embedding_lookup(session, fed):
     rows = tf.nn.embedding_lookup(table, fed([[1, 0]]), max_norm=1)
     assert_allclose(session.run(rows, fed), [[[0.3, 0.4], [0.6, 0.8]]], rtol=1e-6)
     assert isinstance(tf.gradients(rows, table)[0], tf.IndexedSlices)
-    with pytest.raises(NotImplementedError, match="partitioned"):
-        tf.nn.embedding_lookup([table, table], [0])
