@@ -6,6 +6,7 @@ of their operands, and the gradients of each are the other two.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -14,6 +15,7 @@ import numpy as np
 from jitgraph.graph.errors import UnimplementedError
 from jitgraph.graph.operation import Operation
 from jitgraph.graph.tensor import Tensor
+from jitgraph.ir import dims
 from jitgraph.ir.builder import Builder
 from jitgraph.ir.primitives import Prim
 from jitgraph.ir.program import Node
@@ -34,6 +36,11 @@ from jitgraph.ops.window_views import (
     windows,
 )
 from jitgraph.ops.windows import FORMATS, Grid, Slide, Window, draw_window, permuted, windowed
+
+# Fewer input channels would leave the vectors of the input's gradient mostly empty. The product then has a column for
+# each tap and channel, and is followed by a shifted sum, which is written out tap by tap.
+FEW_CHANNELS = 8
+MOST_SHIFTS = 81
 
 
 class _Dense:
@@ -63,7 +70,13 @@ class _Dense:
         return b.dot(windows(b, x, slides), weights, depth=len(slides) + 1)
 
     def lower_to_input(self, b: Builder, grad: Node, weights: Node, slides: Sequence[Slide]) -> Node:
-        rank = len(slides)
+        rank, taps = len(slides), [slide.taps for slide in slides]
+        inputs, outputs = weights.shape[-2:]
+        is_narrow = isinstance(inputs, int) and inputs < FEW_CHANNELS <= dims.estimate(outputs)
+        if is_narrow and math.prod(taps) <= MOST_SHIFTS:
+            columns = b.transpose(b.relabel(weights, (math.prod(taps) * inputs, outputs)), (1, 0))
+            patches = b.dot(grad, columns)
+            return by_phases(b, slides, lambda phase: phase.collect(patches, taps, inputs))
         backwards = b.transpose(weights, (*range(rank), rank + 1, rank))
         return by_phases(b, slides, lambda phase: b.dot(phase.windows(grad), phase.taps(backwards), depth=rank + 1))
 

@@ -10,6 +10,8 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from jitgraph.ir import dims
 from jitgraph.ir.affine import Affine
 from jitgraph.ir.builder import Builder
@@ -148,6 +150,17 @@ class Phase:
         starts = [taps.start for taps in ranges] + [0] * len(rest)
         steps = [taps.step for taps in ranges] + [1] * len(rest)
         return self._b.slice(weights, starts, (*map(len, ranges), *rest), steps)
+
+    def collect(self, patches: Node, taps: Sequence[int], channels: Dim) -> Node:
+        """For each element, the sum of its shares in `patches`, whose last axis is `[*taps, channels]` flattened."""
+        under, rank = self.windows(patches), len(taps)
+        elements = under.shape[: 1 + rank]
+        shares = []
+        for choice in itertools.product(*(enumerate(comb.taps) for comb in self._combs)):
+            places, tap = zip(*choice)
+            starts = (0,) * (1 + rank) + places + (int(np.ravel_multi_index(tap, taps)) * channels,)
+            shares.append(self._b.slice(under, starts, elements + (1,) * rank + (channels,)))
+        return self._b.relabel(sum(shares[1:], shares[0]), (*elements, channels))
 
 
 def by_phases(b: Builder, slides: Sequence[Slide], compute: Callable[[Phase], Node]) -> Node:

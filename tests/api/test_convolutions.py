@@ -130,7 +130,7 @@ def test_one_compilation_serves_every_length(seed, monkeypatch):
     rng = np.random.default_rng(seed)
     size, stride, dilation = rng.integers(1, [6, 5, 4]).tolist()
     padding = ("SAME", "VALID")[seed % 2]
-    x, weights = fed(None, None, 2), tf.constant(rng.uniform(-1, 1, (size, 2, 3)), tf.float32)
+    x, weights = fed(None, None, 2), tf.constant(rng.uniform(-1, 1, (size, 2, (3, 3, 9)[seed % 3])), tf.float32)
     ys = [
         nn.conv1d(x, weights, stride, padding, dilations=dilation),
         nn.max_pool1d(x, size, stride, padding),
