@@ -15,6 +15,7 @@ class Slot:
     def __init__(self, name: str, on_move: Callable[[], None] = lambda: None) -> None:
         self.name = name
         self.array: np.ndarray | None = None
+        self.declared_shape: tuple[int | None, ...] | None = None  # What the graph says, before there is a value.
         self._on_move = on_move  # Told whenever `array` is replaced.
 
     def mutable(self) -> np.ndarray:

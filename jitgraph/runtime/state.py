@@ -20,6 +20,7 @@ class State:
             assert rule is not None
             first = rule(**{name: op.attrs[name] for name in keywords(rule)})
             slot = Slot(op.name, self._moved)
+            slot.declared_shape = op.attrs["shape"].sizes if "shape" in op.attrs else None
             slot.array = None if first is None else aligned_copy(first)
             self._slots.setdefault(op, slot)
         return self._slots[op]
