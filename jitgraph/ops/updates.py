@@ -7,11 +7,12 @@ import numpy as np
 
 from jitgraph.graph import errors
 from jitgraph.graph.dtypes import DType
+from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ir.builder import Builder
 from jitgraph.ir.facts import InvalidOperands
 from jitgraph.ir.primitives import Prim
-from jitgraph.ir.program import Cell, Node
+from jitgraph.ir.program import INDEX, Cell, Node
 from jitgraph.ops.record import Rule, Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
 from jitgraph.ops.sizes import merged, shape_text
@@ -44,8 +45,9 @@ def _resource_assign_shape(handle: Tensor, value: Tensor, *, dtype: DType) -> No
 
 
 def _assign(slot: Slot, value: np.ndarray, *, validate_shape: bool) -> Slot:
-    if validate_shape and slot.array is not None and slot.array.shape != value.shape:
-        shapes = f"lhs shape= {shape_text(slot.array.shape)} rhs shape= {shape_text(value.shape)}"
+    expected = slot.declared_shape if slot.array is None else slot.array.shape
+    if validate_shape and expected is not None and not TensorShape(expected).is_compatible_with(value.shape):
+        shapes = f"lhs shape= {shape_text(expected)} rhs shape= {shape_text(value.shape)}"
         raise ValueError(f"Assign requires shapes of both tensors to match. {shapes}")
     slot.assign(value)
     return slot
@@ -198,12 +200,16 @@ _define_scatter("Max", "floating | index", lambda row, update: np.where(row < up
 # Counters.
 
 
+def _reached(limit: int) -> errors.OpError:
+    return errors.OutOfRangeError(None, None, f"Reached limit of {limit}")
+
+
 def _count(slot: Slot, *, limit: int) -> np.ndarray:
     before = slot.read()
     if before.ndim:
         raise ValueError(f"input is not a scalar: {shape_text(before.shape)}")
     if before >= limit:
-        raise errors.OutOfRangeError(None, None, f"Reached limit of {limit}")
+        raise _reached(limit)
     slot.mutable()[...] += 1
     return before
 
@@ -212,7 +218,7 @@ def _lower_count(b: Builder, cell: Cell, *, limit: int) -> Node:
     if cell.shape:
         raise InvalidOperands("a counter is a scalar")
     before = b.read(cell)
-    b.require(limit - 1 - b.sizes(before)[0], f"Reached limit of {limit}")
+    b.check(b.cast(before, INDEX) < limit, lambda: _reached(limit))
     b.write(cell, before + 1)
     return before
 

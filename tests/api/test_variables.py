@@ -185,3 +185,9 @@ class TestEitherKind:
         v = tf.Variable(["a", "b"])
         session.run(v.initializer)
         assert session.run(tf.scatter_update(v, [1], ["c"])).tolist() == [b"a", b"c"]
+
+
+def test_the_first_value_must_have_the_declared_shape(session):
+    v, value = tf.Variable([1.0, 2.0]), tf.placeholder(tf.float32)
+    with pytest.raises(tf.errors.InvalidArgumentError, match=r"lhs shape= \[2\] rhs shape= \[3\]"):
+        session.run(tf.assign(v, value), {value: [1, 2, 3]})
