@@ -18,10 +18,11 @@ from jitgraph.ir.primitives import Prim
 from jitgraph.ir.program import Node
 from jitgraph.ops import raw
 from jitgraph.ops.binary import divide
-from jitgraph.ops.broadcasting import shape_of, shape_text
+from jitgraph.ops.broadcasting import shape_of
 from jitgraph.ops.record import Rule, Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
-from jitgraph.ops.static import constant_value
+from jitgraph.ops.sizes import shape_text
+from jitgraph.ops.static import constant_value, known_value
 from jitgraph.ops.unary import real_only
 
 Axes = tuple[int, ...]
@@ -37,15 +38,14 @@ def _distinct_axes(axes: Iterable[int], rank: int) -> Axes:
     return tuple(sorted(distinct))
 
 
-def _static_axes(x: Tensor, axes: Tensor) -> Axes | None:
-    value = constant_value(axes)
+def _static_axes(x: Tensor, value: np.ndarray | None) -> Axes | None:
     return None if value is None or x.shape.rank is None else _distinct_axes(np.ravel(value), x.shape.rank)
 
 
 def _reduced_shape(x: Tensor, axes: Tensor, *, keep_dims: bool) -> Sizes:
     if (axes.shape.rank or 0) > 1:
         raise ValueError(f"Shape must be at most rank 1 but is rank {axes.shape.rank}")
-    sizes, reduced = x.shape.sizes, _static_axes(x, axes)
+    sizes, reduced = x.shape.sizes, _static_axes(x, known_value(axes))
     if sizes is None:
         return None
     if reduced is None:
@@ -141,7 +141,7 @@ def _aligned(op: Operation, reduced: Tensor) -> Tensor:
     x, axes = op.inputs
     if op.attrs["keep_dims"] or op.outputs[0].shape.rank == 0:
         return reduced
-    known = _static_axes(x, axes)
+    known = _static_axes(x, constant_value(axes))
     if known is None:  # Compiled code never computes this sum, since only its shape is used.
         return raw.Reshape(reduced, raw.Shape(raw.Sum(x, axes, keep_dims=True)))
     if known != tuple(range(len(known))):
@@ -159,7 +159,7 @@ def _sum_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
 
 def _mean_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
     x, axes = op.inputs
-    known = _static_axes(x, axes)
+    known = _static_axes(x, constant_value(axes))
     count = None if known is None else TensorShape([x.shape[axis] for axis in known]).num_elements()
     if count is not None:
         return _sum_gradient(op, grad / count)
@@ -194,7 +194,7 @@ def _extreme_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
     """Tied elements share the gradient."""
     x, axes = op.inputs
     chosen = raw.Cast(raw.Equal(x, _aligned(op, op.outputs[0])), DstT=grad.dtype)
-    return [chosen * (_aligned(op, grad) / raw.Sum(chosen, axes, keep_dims=True)), None]
+    return [chosen / raw.Sum(chosen, axes, keep_dims=True) * _aligned(op, grad), None]
 
 
 def _factors(draw: Draw) -> np.ndarray:
@@ -231,7 +231,7 @@ define(
 def _position_shape(x: Tensor, dimension: Tensor) -> Sizes:
     if dimension.shape.rank:
         raise ValueError(f"Shape must be rank 0 but is rank {dimension.shape.rank}")
-    sizes, axis = x.shape.sizes, constant_value(dimension)
+    sizes, axis = x.shape.sizes, known_value(dimension)
     if sizes is None:
         return None
     rank = len(sizes)
