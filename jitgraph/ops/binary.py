@@ -14,9 +14,10 @@ from jitgraph.ir.builder import Builder
 from jitgraph.ir.primitives import Prim
 from jitgraph.ir.program import Node
 from jitgraph.ops import raw
-from jitgraph.ops.broadcasting import broadcast_sizes, broadcastable_shapes, check_broadcast, shape_text, unbroadcast
+from jitgraph.ops.broadcasting import broadcast_sizes, broadcastable_shapes, check_broadcast, unbroadcast
 from jitgraph.ops.record import Rule, Sizes, define, no_gradient, same_shape
 from jitgraph.ops.samples import Draw, Sample
+from jitgraph.ops.sizes import shape_text
 from jitgraph.ops.unary import holomorphic, real_only
 
 Values = Callable[[Draw, tuple[int, ...]], np.ndarray]

@@ -11,9 +11,10 @@ from jitgraph.ir.builder import Builder
 from jitgraph.ir.facts import InvalidOperands
 from jitgraph.ir.program import Node
 from jitgraph.ops import raw
-from jitgraph.ops.broadcasting import broadcast_sizes, broadcastable_shapes, shape_text, unbroadcast
+from jitgraph.ops.broadcasting import broadcast_sizes, broadcastable_shapes, unbroadcast
 from jitgraph.ops.record import Rule, Sizes, define
 from jitgraph.ops.samples import Draw, Sample
+from jitgraph.ops.sizes import shape_text
 from jitgraph.ops.unary import holomorphic
 
 

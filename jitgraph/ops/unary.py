@@ -16,9 +16,9 @@ from jitgraph.ir.facts import Unsupported
 from jitgraph.ir.primitives import Prim
 from jitgraph.ir.program import Node
 from jitgraph.ops import raw
-from jitgraph.ops.broadcasting import shape_text
 from jitgraph.ops.record import Rule, define, no_gradient, same_shape
 from jitgraph.ops.samples import Draw, Sample
+from jitgraph.ops.sizes import shape_text
 
 _POSITIVE = 0.3, 4
 _UNIT = -0.9, 0.9

@@ -17,6 +17,7 @@ from jitgraph.ir.builder import Builder
 from jitgraph.ir.facts import InvalidOperands
 from jitgraph.ir.program import INDEX, Cell, Node
 from jitgraph.ops import raw
+from jitgraph.ops.indexing import bad_index
 from jitgraph.ops.record import Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
 from jitgraph.ops.slot import Slot
@@ -130,17 +131,11 @@ define(
 # Rows.
 
 
-def _describe_stray_row(indices: np.ndarray, rows: np.ndarray | int) -> str:
-    position = tuple(np.argwhere((indices < 0) | (indices >= rows))[0])
-    subscript = f"[{','.join(map(str, position))}]" if position else ""
-    return f"indices{subscript} = {indices[position]} is not in [0, {rows})"
-
-
 def assert_rows_exist(table: np.ndarray, indices: np.ndarray) -> None:
     if table.ndim == 0:
         raise ValueError("params must be at least 1-D, got a scalar")
     if ((indices < 0) | (indices >= len(table))).any():
-        raise ValueError(_describe_stray_row(indices, len(table)))
+        raise ValueError(bad_index(indices, len(table)))
 
 
 def check_rows_exist(b: Builder, cell: Cell, indices: Node) -> None:
@@ -148,7 +143,7 @@ def check_rows_exist(b: Builder, cell: Cell, indices: Node) -> None:
     if not cell.shape:
         raise InvalidOperands("a scalar has no rows")
     indices, rows = b.cast(indices, INDEX), b.dim(cell.shape[0])
-    b.check((indices >= 0) & (indices < rows), _describe_stray_row, indices, rows)
+    b.check((indices >= 0) & (indices < rows), bad_index, indices, rows)
 
 
 def selected_sizes(table: Sizes, indices: Tensor) -> Sizes:
