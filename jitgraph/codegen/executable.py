@@ -31,9 +31,9 @@ class Executable:
     def __init__(self, program: Program, interface: Interface) -> None:
         cpu = target.host()
         commands = Commands(program, interface, cpu)
-        self.generated, self.loaded = commands.counts["generated"], commands.counts["loaded"]
         self._runtime = entry.runtime(cpu)
         self._table = commands.table(self._runtime.commands)
+        self.generated, self.loaded = commands.counts["generated"], commands.counts["loaded"]
         self._events = commands.events
         self._kept = commands.kept
 

@@ -38,5 +38,5 @@ def text(program: Program, stage: str) -> str:
 def _code(kernel: Kernel | Routine, stage: str) -> str:
     if stage == "loops":
         return str(kernel)
-    llvm = str(kernels.schedule(kernel, target.host()).write())
+    llvm = str(kernels.code_of(kernel, target.host()).module())
     return llvm if stage == "llvm" else jit.assembly(llvm, target.host())

@@ -221,8 +221,8 @@ class Module:
         self.functions: dict[str, Function] = {}
         self.declarations: dict[str, str] = {}
 
-    def function(self, name: str, result: Type, parameters: Sequence[Type], traits: str = "") -> Function:
-        return self.functions.setdefault(name, Function(self, name, result, parameters, traits))
+    def function(self, name: str, result: Type, parameters: Sequence[Type], inlined: bool = False) -> Function:
+        return self.functions.setdefault(name, Function(self, name, result, parameters, inlined))
 
     def __str__(self) -> str:
         declared = [text for name, text in self.declarations.items() if name not in self.functions]
@@ -232,11 +232,12 @@ class Module:
 
 
 class Function:
-    def __init__(self, module: Module, name: str, result: Type, parameters: Sequence[Type], traits: str) -> None:
+    def __init__(self, module: Module, name: str, result: Type, parameters: Sequence[Type], inlined: bool) -> None:
         self.module = module
         self.parameters = [Value(self, type, f"%p{k}") for k, type in enumerate(parameters)]
         self.address = Value(self, POINTER, f"@{name}")
-        self._header = f"define {result} @{name}({', '.join(map(str, self.parameters))}) {traits} #0 {{"
+        linkage, traits = ("internal", "alwaysinline") if inlined else ("", "")
+        self._header = f"define {linkage} {result} @{name}({', '.join(map(str, self.parameters))}) {traits} #0 {{"
         self._result = result
         self._allocations: list[str] = []
         self._lines: list[str] = []

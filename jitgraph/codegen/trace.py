@@ -7,6 +7,7 @@ into another. Loops that all accesses walk contiguously are then merged.
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -183,7 +184,9 @@ class _Tracer:
         def parameter(size: Dim) -> Dim:
             if size not in sizes:
                 magnitudes.append(min(1 << max(dims.estimate(size), 1).bit_length() - 1, _LONG))
-                sizes[size] = Symbol(f"d{len(sizes)}", min(dims.bounds(size)[0], 0), hint=magnitudes[-1])
+                sizes[size] = Symbol(
+                    f"d{len(sizes)}", 0 if dims.surely_nonnegative(size) else -math.inf, hint=magnitudes[-1]
+                )
             return dims.as_dim(sizes[size])
 
         extents = [axis.extent if isinstance(axis.extent, int) else parameter(axis.extent) for axis in axes]
@@ -194,9 +197,8 @@ class _Tracer:
             and not self._has_product
         ):
             extents[0] = parameter(axes[0].extent)
-        for symbol in (s for dim in used for s in sorted(dims.symbols_of(dim) - self._moving, key=lambda s: s.text)):
-            names[symbol] = parameter(dims.as_dim(symbol))
-        body, stores = self._map_dims(lambda dim: dims.substitute(dim, names))
+        moving = self._moving.union(*map(dims.symbols_of, names.values()))
+        body, stores = self._map_dims(lambda dim: dims.abstract(dims.substitute(dim, names), moving, parameter))
         loops = tuple(Axis(Symbol(f"i{k}"), extent, axis.order) for k, (axis, extent) in enumerate(zip(axes, extents)))
         kernel = Kernel(len(self._pointers), tuple(zip(sizes.values(), magnitudes)), loops, body, stores, self._parts)
         bits = [int.from_bytes(x.attr.tobytes(), "little", signed=True) for x in self._uniforms]

@@ -241,7 +241,7 @@ class Builder:
         return self.emit(Prim.DOT, (left, right), Contraction(batch, depth), left.dtype, outer + right.shape[-1:])
 
     def gather(self, table: Node, indices: Node, axis: int = 0) -> Node:
-        """Indices out of range are clamped; `check` them first where that is an error."""
+        """An index out of range, negative too, picks the last row; `check` them first where that is an error."""
         shape = table.shape[:axis] + indices.shape + table.shape[axis + 1 :]
         emptiness = 1 - dims.minimum(table.shape[axis], 1)
         self.require(-emptiness * indices.size, "cannot gather from an empty tensor")

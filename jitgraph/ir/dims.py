@@ -138,6 +138,22 @@ def partition(dim: Dim, symbols: frozenset[Symbol]) -> tuple[Dim, Dim]:
     return mentioning, dim - mentioning
 
 
+def abstract(dim: Dim, moving: frozenset[Symbol], name: Callable[[Dim], Dim]) -> Dim:
+    """`dim`, with each largest symbolic part that does not mention `moving` replaced by its `name`."""
+    factors: dict[Monomial, Dim] = {}
+    for monomial, factor in terms_of(dim):
+        moves = tuple(atom for atom in monomial if not moving.isdisjoint(_symbols_in(atom)))
+        still = tuple(atom for atom in monomial if atom not in moves)
+        factors[moves] = factors.get(moves, 0) + _polynomial([(still, factor)])
+
+    def inner(atom: Atom) -> Dim:
+        if isinstance(atom, Call):
+            return FUNCTIONS[atom.function](abstract(atom.left, moving, name), abstract(atom.right, moving, name))
+        return as_dim(atom)
+
+    return total((f if isinstance(f, int) else name(f)) * product(map(inner, moves)) for moves, f in factors.items())
+
+
 def coefficient(dim: Dim, symbol: Symbol) -> Dim | None:
     """How far `dim` moves when `symbol` grows by one, or None if that depends on `symbol`."""
     if symbol not in symbols_of(dim):
@@ -259,12 +275,15 @@ def substitute(dim: Dim, values: Mapping[Symbol, Dim]) -> Dim:
 
 def hint(dim: Dim) -> int | None:
     """The value in the run being compiled, if it is known before that run starts."""
-    value = substitute(dim, {s: s.hint for s in symbols_of(dim) if s.hint is not None})
-    return value if isinstance(value, int) else None
+    if isinstance(dim, int):
+        return dim
+    return None if any(symbol.hint is None for symbol in dim.symbols) else estimate(dim)
 
 
 def estimate(dim: Dim) -> int:
     """A plausible value, for choices that affect speed alone."""
+    if isinstance(dim, int):
+        return dim
     value = substitute(dim, {s: 64 if s.hint is None else s.hint for s in symbols_of(dim)})
     assert isinstance(value, int)
     return value

@@ -14,6 +14,7 @@ from typing import TypeAlias
 import numpy as np
 
 from jitgraph.ir import dims
+from jitgraph.ir.affine import Affine
 from jitgraph.ir.builder import Builder
 from jitgraph.ir.dims import Dim, Shape
 from jitgraph.ir.facts import Unsupported
@@ -171,9 +172,13 @@ def read(b: Builder, items: ListValue, index: Dim) -> Value:
     """The caller has checked the index, and that something was written."""
     arrays = []
     for column in items.columns:
-        shape = column.shape if column.shapes is None else b.counts(b.narrow(column.shapes, 0, index, 1))
-        assert shape is not None
-        arrays.append(b.relabel(b.slice(column.rows, (index, 0), (1, dims.product(shape))), shape))
+        if column.shape is not None:  # One view, so that a product can read it where it lies.
+            stack = b.relabel(column.rows, (items.length, *column.shape))
+            walks = tuple((axis, 1) for axis in range(1, stack.ndim))
+            arrays.append(b.view(stack, column.shape, Affine((index,) + (0,) * len(walks), walks)))
+        elif column.shapes is not None:
+            shape = b.counts(b.narrow(column.shapes, 0, index, 1))
+            arrays.append(b.relabel(b.slice(column.rows, (index, 0), (1, dims.product(shape))), shape))
     return from_arrays(b, items.item, iter(arrays))
 
 

@@ -32,7 +32,8 @@ class Buffer:
     @property
     def is_late(self) -> bool:
         """Whether its size is unknown when the run starts."""
-        return dims.hint(self.nbytes) is None
+        sizes = self.cell.shape or () if self.cell else ()
+        return any(dims.hint(size) is None for size in (self.nbytes, *sizes))
 
 
 class MemoryPlan:

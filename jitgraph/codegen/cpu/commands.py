@@ -14,6 +14,7 @@ import numpy as np
 
 from jitgraph.codegen.cpu import kernels
 from jitgraph.codegen.cpu.driver import WORK_FOR_THREADS, Slot, Status
+from jitgraph.codegen.cpu.inlining import InlinedLoop, can_inline
 from jitgraph.codegen.cpu.table import Assembler, Command, Label, Table, Word, encode
 from jitgraph.codegen.cpu.target import Target
 from jitgraph.codegen.loops import ROUTINE_SIZES, Kernel
@@ -42,7 +43,7 @@ class Commands:
     def __init__(self, program: Program, interface: Interface, target: Target) -> None:
         self.events: list[Event] = []
         self.counts: Counter[str] = Counter()
-        self.kept: list[object] = []  # What the table holds the addresses of.
+        self.kept: dict[int, object] = {}  # What the table holds the addresses of.
         self._target = target
         self._interface = interface
         self._memory = plan_memory(program)
@@ -92,7 +93,12 @@ class Commands:
 
     def table(self, functions: dict[str, int]) -> Table:
         commands, clean_up = self.listing()
-        words, places = encode(commands, functions)
+
+        def address(function: str | kernels.Code) -> int:
+            self._keep(function)
+            return functions[function] if isinstance(function, str) else function.address(self.counts)
+
+        words, places = encode(commands, address)
         feeds, results = len(self._interface.feeds), len(self._interface.fetches)
         return Table(words, places[clean_up], self._asm.slots, feeds, self._first_variable, self._first_result, results)
 
@@ -160,7 +166,7 @@ class Commands:
     # Memory.
 
     def _keep(self, item: object) -> int:
-        self.kept.append(item)
+        self.kept[id(item)] = item
         return id(item)
 
     def _address(self, buffer: Buffer) -> Word:
@@ -235,12 +241,13 @@ class Commands:
     def _launch(self, step: Fusion | Node) -> None:
         asm = self._asm
         kernel, pointers, sizes, uniforms = trace(step)
-        code = kernels.compiled(kernel, self._target, self.counts)
-        self._keep(code)
+        code = kernels.code_of(kernel, self._target)
         symbols = [symbol for symbol, _ in kernel.sizes] if isinstance(kernel, Kernel) else ROUTINE_SIZES
-        tasks, work = (dims.substitute(dim, dict(zip(symbols, sizes))) for dim in (code.tasks, code.work))
+        tasks, work = (
+            dims.substitute(dim, dict(zip(symbols, sizes))) for dim in (code.schedule.tasks, code.schedule.work)
+        )
         addresses = [asm.moved(self._of(value), offset) for value, offset in pointers]
-        asm.emit("launch", code.address, asm.word(tasks), asm.word(work), *addresses, *map(asm.word, sizes), *uniforms)
+        asm.emit("launch", code, asm.word(tasks), asm.word(work), *addresses, *map(asm.word, sizes), *uniforms)
         self._work += work + COMMAND_WORK
 
     def _grow(self, node: Node) -> None:
@@ -290,14 +297,17 @@ class Commands:
         index, last = Word(asm.new_slots()), asm.word(count - 1)
         asm.emit("add", index.slot, 0, 0)
         asm.define(dims.as_dim(symbol), index)
-        asm.body.append(start)
+        first = len(asm.body)
+        asm.body += [start, iteration := Label()]
         if proceed:
             asm.emit("branch", self._flag(self._address(self._memory.of_cell(proceed))), end)
         else:
             asm.emit("branch_above", index, last, end)
         work = self._region(body)
         asm.emit("add", index.slot, index, 1)
-        asm.emit("spend", asm.word(work + COMMAND_WORK), start, WORK_BETWEEN_POLLS)
+        asm.emit("spend", asm.word(work + COMMAND_WORK), iteration, WORK_BETWEEN_POLLS)
+        if isinstance(work, int) and can_inline(asm.body[first + 1 :], work):
+            asm.body[first + 1 :] = [InlinedLoop(asm.body[first + 1 :], self._target).command()]
         asm.emit("restore_floats")
         asm.emit("acquire_gil")
         asm.emit("report", len(self.events))

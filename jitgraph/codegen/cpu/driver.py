@@ -60,11 +60,15 @@ def symbol(name: str) -> str:
     return f"jitgraph_{name}"
 
 
+def write_command(module: Module, name: str, target: Target, inlined: bool = False) -> None:
+    fn = module.function(symbol(name), I64, [POINTER, POINTER], inlined)
+    COMMANDS[name](fn, fn.parameters[0], fn.parameters[1], target)
+    fn.ret(0)
+
+
 def write_driver(module: Module, target: Target) -> None:
-    for name, write in COMMANDS.items():
-        fn = module.function(symbol(name), I64, [POINTER, POINTER])
-        write(fn, fn.parameters[0], fn.parameters[1], target)
-        fn.ret(0)
+    for name in COMMANDS:
+        write_command(module, name, target)
     pool.write_pool(module, target)
 
     fn = module.function("drive", I64, [POINTER, POINTER, I64])

@@ -10,18 +10,11 @@ import numpy as np
 
 from jitgraph.codegen import pointwise
 from jitgraph.codegen.cpu.target import Target
-from jitgraph.codegen.llvm import I8, I32, I64, POINTER, U8, U64, VOID, Function, Type, Value
+from jitgraph.codegen.llvm import I8, I32, I64, POINTER, U8, U64, Function, Type, Value
 from jitgraph.codegen.loops import Access, Axis, Instruction, Kernel, Source, Store, result_symbol
 from jitgraph.ir import dims
 from jitgraph.ir.dims import Dim, Symbol
 from jitgraph.ir.primitives import Prim
-
-NAME = "kernel"
-
-
-def kernel_function(target: Target) -> Function:
-    """`kernel(arguments, begin, end)` does the tasks from `begin` up to `end`."""
-    return target.module().function(NAME, VOID, [POINTER, I64, I64])
 
 
 def first_lanes(count: Value | int, lanes: int, fn: Function) -> Value:

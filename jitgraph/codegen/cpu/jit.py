@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
+import threading
 from collections.abc import Sequence
 from typing import Any
 
 from jitgraph.codegen.cpu.target import Target
 
+LOCK = threading.RLock()  # Threads that want one function at once get one copy of it.
 _library_numbers = itertools.count()
 
 
@@ -38,8 +40,13 @@ def _optimised(text: str, target: Target) -> Any:
     module.triple, module.data_layout = target.triple, str(machine.target_data)
     module.verify()
     passes = llvm.create_new_module_pass_manager()
-    passes.add_always_inliner_pass()
     passes.add_sroa_pass()
+    if "alwaysinline" in text:
+        passes.add_always_inliner_pass()
+        passes.add_sroa_pass()
+        passes.add_sccp_pass()
+        passes.add_jump_threading_pass()
+        passes.add_global_dead_code_eliminate_pass()
     passes.add_simplify_cfg_pass()
     passes.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options()))
     return module

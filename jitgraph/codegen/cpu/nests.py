@@ -10,9 +10,9 @@ from collections.abc import Iterator, Sequence
 
 from jitgraph.codegen import pointwise
 from jitgraph.codegen.cpu.costs import body_cost, is_heavy
-from jitgraph.codegen.cpu.frame import Frame, kernel_function
+from jitgraph.codegen.cpu.frame import Frame
 from jitgraph.codegen.cpu.target import Target
-from jitgraph.codegen.llvm import BOOL, F64, Module, Type, Value, Variable
+from jitgraph.codegen.llvm import BOOL, F64, Function, Type, Value, Variable
 from jitgraph.codegen.loops import PART, Axis, Kernel, Order, Source, Store
 from jitgraph.ir import dims, numerics
 from jitgraph.ir.dims import Dim, Symbol
@@ -73,13 +73,11 @@ class NestSchedule:
         extent = self._vector.extent
         return min(lanes, 1 << (extent - 1).bit_length()) if isinstance(extent, int) else lanes
 
-    def write(self) -> Module:
-        fn = kernel_function(self._target)
+    def write(self, fn: Function) -> None:
         frame = Frame(fn, self._kernel, self._target)
         with fn.loop(*fn.parameters[1:]) as task:
             for inner in self._loops(frame.bind(frame.unflatten(task, self._task_axes)), self._outer):
                 self._write_element(inner)
-        return fn.module
 
     def _write_element(self, frame: Frame) -> None:
         """Everything inside the parallel loops that run one step at a time."""

@@ -14,9 +14,9 @@ from typing import NamedTuple
 
 from jitgraph.codegen import pointwise
 from jitgraph.codegen.cpu.costs import body_cost
-from jitgraph.codegen.cpu.frame import Frame, first_lanes, kernel_function
+from jitgraph.codegen.cpu.frame import Frame, first_lanes
 from jitgraph.codegen.cpu.target import Target
-from jitgraph.codegen.llvm import I64, Module, Type, Value, Variable
+from jitgraph.codegen.llvm import I64, Function, Type, Value, Variable
 from jitgraph.codegen.loops import Access, Axis, Kernel, Order
 from jitgraph.ir import dims
 from jitgraph.ir.dims import Dim, Symbol
@@ -106,8 +106,7 @@ class ProductSchedule:
         shared = max(-(-tiles * other_tasks // ENOUGH_TASKS), 8 if self._packs else 1)
         return self._tile.rows * _even_block(dims.ceildiv(rows, self._tile.rows), min(most, shared))
 
-    def write(self) -> Module:
-        fn = kernel_function(self._target)
+    def write(self, fn: Function) -> None:
         frame = Frame(fn, self._kernel, self._target)
         self._sums = fn.allocate(self._element, (self._tile.rows if self._one_pass else self._row_block) * self._panel)
         self._packed = fn.allocate(self._element, (self._depth_block + self._width) * self._panel * self._packs)
@@ -128,7 +127,6 @@ class ProductSchedule:
                     self._multiply(frame, row, column, top, bottom, sums)
                     with fn.when(bottom.eq(depth)):
                         self._finish(frame, row, (row + self._tile.rows).min(rows), column, sums)
-        return fn.module
 
     def _offset(self, frame: Frame, access: Access, indices: dict[Symbol, Value]) -> Value:
         """The part of an operand's offset that these indices contribute."""

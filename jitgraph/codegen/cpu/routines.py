@@ -6,9 +6,9 @@ The arguments of each are the address of its result, those of its inputs, and th
 from collections.abc import Callable
 
 from jitgraph.codegen import pointwise
-from jitgraph.codegen.cpu.frame import first_lanes, kernel_function
+from jitgraph.codegen.cpu.frame import first_lanes
 from jitgraph.codegen.cpu.target import Target
-from jitgraph.codegen.llvm import I64, POINTER, U64, Function, Module, Type, Value, Variable
+from jitgraph.codegen.llvm import I64, POINTER, U64, Function, Type, Value, Variable
 from jitgraph.codegen.loops import ROUTINE_SIZES, Routine
 from jitgraph.ir import dims
 from jitgraph.ir.dims import Dim
@@ -33,10 +33,8 @@ class RoutineSchedule:
         }
         self.tasks, self.work = costs[routine.prim]
 
-    def write(self) -> Module:
-        fn = kernel_function(self._target)
+    def write(self, fn: Function) -> None:
         _WRITERS[self._routine.prim](fn, self._routine, self._target)
-        return fn.module
 
 
 def _arguments(fn: Function, pointers: int, sizes: int) -> list[Value]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jitgraph.codegen.cpu.driver import MOST_OPERANDS, Slot
+from jitgraph.codegen.cpu.kernels import Code
 from jitgraph.ir import dims
 from jitgraph.ir.dims import Dim
 
@@ -26,8 +27,8 @@ class Label:
     """A place in the table, once it is among a list of commands."""
 
 
-Operand = Word | Label | int
-Command = tuple[str, tuple[Operand, ...]]
+Operand = Word | Label | Code | int
+Command = tuple[str | Code, tuple[Operand, ...]]  # The driver's own commands go by name.
 
 
 @dataclass(frozen=True)
@@ -108,7 +109,9 @@ class Assembler:
         return Word(slot)
 
 
-def encode(commands: list[Command | Label], functions: Mapping[str, int]) -> tuple[np.ndarray, dict[Label, int]]:
+def encode(
+    commands: list[Command | Label], address: Callable[[str | Code], int]
+) -> tuple[np.ndarray, dict[Label, int]]:
     """The words of a table, and where each label fell."""
     places, position = {}, 0
     for item in commands:
@@ -118,7 +121,8 @@ def encode(commands: list[Command | Label], functions: Mapping[str, int]) -> tup
             position += 2 + 2 * len(item[1])
     words: list[int] = []
     for name, operands in (item for item in commands if not isinstance(item, Label)):
-        words += functions[name], len(operands)
-        for operand in operands:
-            words += operand if isinstance(operand, Word) else (Slot.ZERO, places.get(operand, operand))  # type: ignore[arg-type]
+        words += address(name), len(operands)
+        for x in operands:
+            number = places[x] if isinstance(x, Label) else address(x) if isinstance(x, Code) else x
+            words += number if isinstance(number, Word) else (Slot.ZERO, number)
     return np.array(words, np.int64), places
