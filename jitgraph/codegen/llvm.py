@@ -190,6 +190,10 @@ class Value:
         self.fn.call(name, VOID, value, self, self.fn.constant(align, I32), mask)
         return None
 
+    def prefetch(self) -> None:
+        """Asks for this address to be brought into the cache. Any address is harmless."""
+        self.fn.call("llvm.prefetch.p0", VOID, self, *(self.fn.constant(flag, I32) for flag in (0, 3, 1)))
+
     def __getitem__(self, index: Operand) -> Value:
         """The word at `index`, for a pointer to an array of 64-bit words."""
         return self.at(index).load()

@@ -38,6 +38,14 @@ class Access(NamedTuple):
         return f"p{self.pointer}[{self.offset}]"
 
 
+class Factors(NamedTuple):
+    """Multiplied, and summed over the depth axes."""
+
+    left: Access
+    right: Access
+    packed: bool  # Whether `right` is in strips: whole vectors of columns lie together, and none is ragged.
+
+
 class Source(Enum):
     """The instructions that are not pointwise primitives."""
 
@@ -46,7 +54,7 @@ class Source(Enum):
     LITERAL = "literal"  # attr: an integer
     UNIFORM = "uniform"  # attr: its number. Float constants are arguments, so that kernels differ less.
     CLAMP = "clamp"  # attr: the limit. Offsets may use the result, as `result_symbol`.
-    PRODUCT = "product"  # attr: two Accesses, multiplied and summed over the depth axes
+    PRODUCT = "product"  # attr: Factors
 
 
 class Instruction(NamedTuple):

@@ -8,10 +8,23 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import defaultdict
 from collections.abc import Callable
 from typing import NamedTuple
 
-from jitgraph.codegen.loops import PART, Access, Axis, Instruction, Kernel, Order, Routine, Source, Store, result_symbol
+from jitgraph.codegen.loops import (
+    PART,
+    Access,
+    Axis,
+    Factors,
+    Instruction,
+    Kernel,
+    Order,
+    Routine,
+    Source,
+    Store,
+    result_symbol,
+)
 from jitgraph.ir import dims
 from jitgraph.ir.dims import Dim, Shape, Symbol
 from jitgraph.ir.primitives import INDEX_MAPS, POINTWISE, Prim
@@ -39,20 +52,45 @@ def trace(step: Fusion | Node) -> Call:
     return Call(routine, [(value, 0) for value in (step, *step.inputs)], list(sizes), [])
 
 
-def _flatten(index: Shape, shape: Shape) -> Dim:
-    position: Dim = 0
-    for coordinate, size in zip(index, shape):
-        position = position * size + coordinate
-    return position
+class _Positions:
+    """Turns indices into flat positions and back, remembering how each was made, so that the way back rarely divides."""
+
+    def __init__(self) -> None:
+        self._digits: dict[Dim, list[list[tuple[Dim, Dim]]]] = defaultdict(list)
+
+    def flatten(self, index: Shape, shape: Shape) -> Dim:
+        position: Dim = 0
+        for coordinate, size in zip(index, shape):
+            position = position * size + coordinate
+        self._digits[position].append([(coordinate, size) for coordinate, size in zip(index, shape) if size != 1])
+        return position
+
+    def unflatten(self, position: Dim, shape: Shape) -> Shape:
+        for digits in self._digits[position]:
+            if (index := _regrouped(digits, shape)) is not None:
+                return index
+        coordinates = []
+        for size in reversed(shape[1:]):
+            outer = dims.floordiv(position, size)
+            coordinates.append(position - outer * size)
+            position = outer
+        return (position, *reversed(coordinates))[: len(shape)]
 
 
-def _unflatten(position: Dim, shape: Shape) -> Shape:
+def _regrouped(digits: list[tuple[Dim, Dim]], shape: Shape) -> Shape | None:
+    """The index in `shape`, if each of its axes is a run of the digits' axes."""
+    remaining = digits[::-1]
     index = []
-    for size in reversed(shape[1:]):
-        outer = dims.floordiv(position, size)
-        index.append(position - outer * size)
-        position = outer
-    return (position, *reversed(index))[: len(shape)]
+    for size in shape:
+        coordinate: Dim = 0
+        covered: Dim = 1
+        while covered != size:
+            if not remaining:
+                return None
+            digit, base = remaining.pop()
+            coordinate, covered = coordinate * base + digit, covered * base
+        index.append(coordinate)
+    return None if remaining else tuple(index)
 
 
 def _finest_domain(fusion: Fusion) -> Shape:
@@ -77,8 +115,10 @@ class _Tracer:
         self._uniforms: dict[Node, int] = {}
         self._moving = frozenset([PART])  # The symbols that change while the kernel runs.
         self._parts = 0
+        positions = _Positions()
+        self._flatten, self._unflatten = positions.flatten, positions.unflatten
         domain = _finest_domain(fusion)
-        self._position = _flatten(self._new_axes(domain, Order.PARALLEL), domain)
+        self._position = self._flatten(self._new_axes(domain, Order.PARALLEL), domain)
         self._stores = [self._store(node) for node in fusion.outputs]
 
     def _new_axes(self, shape: Shape, order: Order) -> Shape:
@@ -106,7 +146,7 @@ class _Tracer:
     def _locate(self, x: Node, position: Dim) -> tuple[Node, Dim]:
         while x.prim in INDEX_MAPS:
             if x.prim is Prim.VIEW:
-                position = _flatten(x.attr(_unflatten(position, x.shape)), x.inputs[0].shape)
+                position = self._flatten(x.attr(self._unflatten(position, x.shape)), x.inputs[0].shape)
             x = x.inputs[0]
         return x, position
 
@@ -128,18 +168,21 @@ class _Tracer:
         if node.prim in POINTWISE:
             inputs = tuple(self._value(x, position) for x in node.inputs)
             return inputs[0] if node.prim is Prim.COPY else self._add(node.prim, node.dtype, inputs)
-        index = _unflatten(position, node.shape)
+        index = self._unflatten(position, node.shape)
         if node.prim is Prim.GATHER:
             (table, indices), axis = node.inputs, node.attr
             end = axis + indices.ndim
-            row = self._clamp(self._value(indices, _flatten(index[axis:end], indices.shape)), table.shape[axis])[1]
-            return self._value(table, _flatten(index[:axis] + (row,) + index[end:], table.shape))
+            row = self._clamp(self._value(indices, self._flatten(index[axis:end], indices.shape)), table.shape[axis])[1]
+            return self._value(table, self._flatten(index[:axis] + (row,) + index[end:], table.shape))
         left, right = node.inputs
-        batch = node.attr.batch
-        depth = self._new_axes(right.shape[batch:-1], Order.DEPTH)
-        factors = (left, index[:-1] + depth), (right, index[:batch] + depth + index[-1:])
-        accesses = tuple(self._access(*self._locate(x, _flatten(at, x.shape))) for x, at in factors)
-        return self._add(Source.PRODUCT, node.dtype, (), accesses)
+        batch, depth_axes, packed = node.attr
+        depth = self._new_axes(left.shape[left.ndim - depth_axes :], Order.DEPTH)
+        outer, column = index[:batch], index[-1]
+        if packed:
+            outer, column = (column // right.shape[-1],), column % right.shape[-1]
+        factors = (left, index[:-1] + depth), (right, outer + depth + (column,))
+        first, second = (self._access(*self._locate(x, self._flatten(at, x.shape))) for x, at in factors)
+        return self._add(Source.PRODUCT, node.dtype, (), Factors(first, second, packed))
 
     def _clamp(self, index: int, limit: Dim) -> tuple[int, Dim]:
         clamped = self._add(Source.CLAMP, INDEX, (index,), limit)
@@ -152,22 +195,22 @@ class _Tracer:
         if node.prim not in (Prim.REDUCE, Prim.INSERT, Prim.SCATTER):
             return Store(self._access(node, position), self._value(node, position))
         value = self._value(node.inputs[-1], position)
-        index = _unflatten(position, node.extent)
+        index = self._unflatten(position, node.extent)
         if node.prim is Prim.INSERT:
-            return Store(self._access(node, _flatten(node.attr(index), node.shape)), value)
+            return Store(self._access(node, self._flatten(node.attr(index), node.shape)), value)
         if node.prim is Prim.REDUCE:
             combine, axes, self._parts = node.attr
             self._reorder(dims.total(index[axis] for axis in axes), Order.REDUCE)
             kept = (dims.as_dim(PART),) * bool(self._parts) + tuple(x for k, x in enumerate(index) if k not in axes)
-            return Store(self._access(node, _flatten(kept, node.shape)), value, combine)
+            return Store(self._access(node, self._flatten(kept, node.shape)), value, combine)
         rows = node.inputs[1]
-        where = _flatten(index[: rows.ndim], rows.shape)
+        where = self._flatten(index[: rows.ndim], rows.shape)
         self._reorder(where, Order.SERIAL)
         wanted = self._add(Prim.CAST, INDEX, (self._value(rows, where),))
         clamped, row = self._clamp(wanted, node.shape[0])
         exists = self._add(Prim.LT, BOOL, (clamped, self._add(Source.INDEX, INDEX, (), node.shape[0])))
         guard = self._add(Prim.AND, BOOL, (self._add(Prim.EQ, BOOL, (wanted, clamped)), exists))
-        access = self._access(node, _flatten((row,) + index[rows.ndim :], node.shape))
+        access = self._access(node, self._flatten((row,) + index[rows.ndim :], node.shape))
         return Store(access, value, node.attr, updates=True, guard=guard)
 
     def finish(self) -> Call:
@@ -235,7 +278,11 @@ class _Tracer:
                 case Source.LOAD:
                     return instruction._replace(attr=moved(instruction.attr))
                 case Source.PRODUCT:
-                    return instruction._replace(attr=tuple(map(moved, instruction.attr)))
+                    return instruction._replace(
+                        attr=instruction.attr._replace(
+                            left=moved(instruction.attr.left), right=moved(instruction.attr.right)
+                        )
+                    )
                 case Source.INDEX | Source.CLAMP:
                     return instruction._replace(attr=change(instruction.attr))
             return instruction

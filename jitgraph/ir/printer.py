@@ -45,7 +45,7 @@ def _attr_text(node: Node) -> str:
             parts = f" in {node.attr.parts} parts" if node.attr.parts else ""
             return f"{node.attr.combine.name.lower()} over {list(node.attr.axes)}{parts}"
         case Prim.DOT:
-            return f"batch={node.attr.batch} depth={node.attr.depth}"
+            return f"batch={node.attr.batch} depth={node.attr.depth}" + " packed" * node.attr.packed
         case Prim.SCATTER | Prim.SCAN if node.attr:
             return node.attr.name.lower()
         case Prim.REQUIRE:

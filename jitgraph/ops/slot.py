@@ -5,8 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from jitgraph.graph import errors
-
-_ALIGNMENT = 64
+from jitgraph.ir.aligned import aligned_copy
 
 
 class Slot:
@@ -33,14 +32,3 @@ class Slot:
         else:
             self.array = aligned_copy(value)
             self._on_move()
-
-
-def aligned_copy(value: np.ndarray) -> np.ndarray:
-    """A copy that starts on a cache line, where vector loads are fastest."""
-    if value.dtype == object:
-        return np.array(value)
-    room = np.empty(value.nbytes + _ALIGNMENT, np.uint8)
-    start = -room.ctypes.data % _ALIGNMENT
-    copy = room[start : start + value.nbytes].view(value.dtype).reshape(value.shape)
-    copy[...] = value
-    return copy

@@ -8,6 +8,7 @@ from jitgraph.passes.fold import fold
 from jitgraph.passes.fuse import fuse
 from jitgraph.passes.hoist import hoist
 from jitgraph.passes.materialise import materialise
+from jitgraph.passes.pack import pack
 from jitgraph.passes.prune import prune
 from jitgraph.passes.share import share
 from jitgraph.passes.simplify import simplify
@@ -19,6 +20,7 @@ PASSES: list[Callable[[Program], Program]] = [
     hoist,
     share,
     prune,
+    pack,
     expand,
     materialise,
     prune,

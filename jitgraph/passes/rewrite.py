@@ -12,6 +12,7 @@ class Rewriter:
 
     def __init__(self) -> None:
         self.b = Builder()
+        self.original: Node | None = None  # The node being replaced, as it stood in the old program.
         self._replacements: dict[Node, Node] = {}
 
     def replace(self, node: Node) -> Node | None:
@@ -29,7 +30,7 @@ class Rewriter:
         for original in block:
             inputs = tuple([replacements.get(x, x) for x in original.inputs])
             node = original if inputs == original.inputs else altered(original, inputs)
-            self.b.source = node.source
+            self.original, self.b.source = original, node.source
             result = self.replace(node) or self.keep(node)
             if result is not original:
                 replacements[original] = result

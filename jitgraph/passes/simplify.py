@@ -191,7 +191,7 @@ def _trivial_reduce(b: Builder, node: Node) -> Node | None:
 def _thin_dot(b: Builder, node: Node) -> Node | None:
     """A product with no room for a register tile is better off as a sum of products, which also fuses."""
     left, right = node.inputs
-    batch, depth = node.attr
+    batch, depth, _ = node.attr
     outer, inner, columns = node.shape[:-1], right.shape[batch:-1], node.shape[-1]
     one_row_by_transpose = dims.product(outer[batch:]) == 1 and right.prim is Prim.VIEW
     if columns != 1 and dims.product(inner) not in (0, 1) and not one_row_by_transpose:

@@ -3,8 +3,9 @@
 from collections.abc import Callable
 
 from jitgraph.graph.operation import Operation
+from jitgraph.ir.aligned import aligned_copy
 from jitgraph.ops.record import RECORDS, keywords
-from jitgraph.ops.slot import Slot, aligned_copy
+from jitgraph.ops.slot import Slot
 
 
 class State:

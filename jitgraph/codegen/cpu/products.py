@@ -23,6 +23,8 @@ from jitgraph.ir.dims import Dim, Symbol
 
 MOST_ROWS = 8  # Each row of a tile keeps its address in a general register.
 PANEL_BYTES = 96 << 10  # A block of the right operand stays well inside any second-level cache.
+CACHED_BYTES = 256 << 10
+PREFETCH_STEPS = 16
 SUMS_BYTES = 64 << 10
 ENOUGH_TASKS = 8
 
@@ -62,7 +64,7 @@ class ProductSchedule:
         assert kernel.product is not None
         self._kernel = kernel
         self._target = target
-        self._left, self._right = kernel.product.attr
+        self._left, self._right, self._is_packed = kernel.product.attr
         self._element = Type.of(kernel.product.dtype)
         itemsize = kernel.product.dtype.itemsize
         self._width = target.vector_bytes // max(itemsize, 4)
@@ -89,6 +91,8 @@ class ProductSchedule:
         self.work: Dim = vectors * (dims.ceildiv(depth, 2) + round(body_cost(kernel)))
 
     def _should_pack(self) -> bool:
+        if self._is_packed:
+            return False
         if _stride(self._right, self._column) != 1 or (self._is_ragged and not self._can_mask):
             return True
         is_compact = dims.estimate(_stride(self._right, self._depth[-1])) <= self._panel
@@ -104,6 +108,9 @@ class ProductSchedule:
         tiles = -(-dims.estimate(rows) // self._tile.rows)
         most = SUMS_BYTES // (self._panel * itemsize * self._tile.rows)
         shared = max(-(-tiles * other_tasks // ENOUGH_TASKS), 8 if self._packs else 1)
+        right_bytes = dims.estimate(_steps(self._depth) * self._column.extent) * itemsize
+        if not self._packs and right_bytes <= CACHED_BYTES:  # Then finish rows whole, so that all else streams.
+            most = 2
         return self._tile.rows * _even_block(dims.ceildiv(rows, self._tile.rows), min(most, shared))
 
     def write(self, fn: Function) -> None:
@@ -174,6 +181,8 @@ class ProductSchedule:
                     lanes = v * width if across == 1 else fn.vector(range(v * width, (v + 1) * width), I64)
                     vector = source.at(k * frame.dim(down) + lanes * frame.dim(across), element)
                     packed.at(k * self._panel + v * width, element).store(vector.load(element.widen(width), mask))
+                    if across == 1:  # The hardware does not follow so long a stride.
+                        vector.at(PREFETCH_STEPS * frame.dim(down), element).prefetch()
 
     def _pack_transposed(self, frame: Frame, source: Value, packed: Value, length: Value, columns: Value) -> None:
         """Turns square blocks over in registers: interleaving the halves log2(width) times transposes."""
@@ -204,24 +213,34 @@ class ProductSchedule:
             with fn.when(top > 0):
                 for total, home in zip(totals, homes):
                     total.value = home.load(vector)
-        masks = [None] * self._tile.vectors if self._packs else self._masks(frame, column)
+        is_whole = self._packs or self._is_packed
+        masks = [None] * self._tile.vectors if is_whole else self._masks(frame, column)
         with self._runs(frame, top, bottom) as (start, length, indices):
             offset = self._offset(frame, self._left, indices)
-            if self._packs:
-                right, down = self._packed.at((start - top) * self._panel, element), fn.value(self._panel)
-            else:
-                right = self._origin(frame, self._right, indices | {self._column.index: column})
-                down = frame.dim(_stride(self._right, self._depth[-1]))
+            down = frame.dim(self._panel if self._packs else _stride(self._right, self._depth[-1]))
+            rights = self._right_vectors(frame, column, start - top, indices)
             along = frame.dim(_stride(self._left, self._depth[-1]))
             with fn.loop(0, length) as k:
-                line = right.at(k * down, element)
-                factors = [line.at(v * width, element).load(vector, mask) for v, mask in enumerate(masks)]
+                factors = [right.at(k * down, element).load(vector, mask) for right, mask in zip(rights, masks)]
                 for r, left in enumerate(lefts):
                     scalar = left.at(offset + k * along, element).load(element).splat(width)
                     for total, factor in zip(totals[r * self._tile.vectors :], factors):
                         total.value = scalar.fma(factor, total.value)
         for total, home in zip(totals, homes):
             home.store(total.value)
+
+    def _right_vectors(self, frame: Frame, column: Value, step: Value, indices: dict[Symbol, Value]) -> list[Value]:
+        """Where each vector of the panel lies, at the start of a run that is `step` into its block."""
+        offsets = range(0, self._panel, self._width)
+        if self._is_packed:  # Vectors past the end repeat the last one.
+            last = (dims.estimate(self._column.extent) - 1) // self._width * self._width
+            columns = [(column + k).min(last) if self._is_ragged else column + k for k in offsets]
+            return [self._origin(frame, self._right, indices | {self._column.index: at}) for at in columns]
+        if self._packs:
+            first = self._packed.at(step * self._panel, self._element)
+        else:
+            first = self._origin(frame, self._right, indices | {self._column.index: column})
+        return [first.at(k, self._element) for k in offsets]
 
     def _finish(self, frame: Frame, first: Value, last: Value, column: Value, sums: Value) -> None:
         kernel = self._kernel
