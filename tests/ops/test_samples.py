@@ -1,0 +1,30 @@
+"""An op escapes the tests of this folder only by having no sample, and then the reason is written here."""
+
+from fnmatch import fnmatchcase
+
+from jitgraph.ops.record import RECORDS
+
+WITHOUT_SAMPLES = {
+    "Every case is made of these": "Placeholder VariableV2 VarHandleOp",
+    "It has no result": "NoOp",
+    "They differ from a read only for a variable with no value": "InitializedValue ResourceInitializedValue",
+    "They hold graphs, or exist only inside those": "If While LoopVariable",
+    "Their operands or results are lists, which cannot be fed or fetched": "List*",
+    "They call Python, or write to a stream": "Print PyFunc PyFuncStateless",
+    "Samples draw no imaginary parts, and differences are real": "Complex Conj Real Imag ComplexAbs Angle *FFT*",
+    "The signs of their vectors are arbitrary": "Qr Svd SelfAdjointEigV2",
+    "Its gradient holds only for steps that keep the matrix symmetric": "Cholesky",
+}
+PATTERNS = " ".join(WITHOUT_SAMPLES.values()).split()
+
+
+def unsampled():
+    return [name for name, record in RECORDS.items() if not record.sample]
+
+
+def test_an_op_has_a_sample_or_a_reason():
+    assert [name for name in unsampled() if not any(fnmatchcase(name, pattern) for pattern in PATTERNS)] == []
+
+
+def test_each_reason_still_applies():
+    assert [pattern for pattern in PATTERNS if not any(fnmatchcase(name, pattern) for name in unsampled())] == []
