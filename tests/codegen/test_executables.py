@@ -76,7 +76,7 @@ def test_every_kind_of_kernel_compiles_for_arm():
     kinds = {kind for kind, *_ in listing.summaries(program)}
     assert kinds >= {"map", "reduce", "product", "scatter", *(prim.name.lower() for prim in ROUTINES)}
     launches = {node.kernel or node for node in program.body if node.kernel or node.prim in ROUTINES}
-    modules = [kernels.schedule(trace(launch).kernel, ARM).write() for launch in launches]
+    modules = [kernels.code_of(trace(launch).kernel, ARM).module() for launch in launches]
     driver.write_driver(runtime := ARM.module(), ARM)
     for module in [*modules, runtime]:
         assert jit.object_code(str(module), ARM)[18:20] == ELF_AARCH64

@@ -1,5 +1,7 @@
 """Small programs for the tests of the compiler, and their runs in NumPy and in native code."""
 
+import ctypes
+import mmap
 from collections import Counter
 from typing import NamedTuple
 
@@ -65,13 +67,16 @@ class Sample(Builder):
 
     def native(self, threads=0):
         interface = self.interface()
-        variables = [self.contents[cell].copy() for cell in interface.variables]
+        variables = [_fenced(self.contents[cell]) for cell in interface.variables]
+        feeds = [_fenced(self.contents[cell]) for cell in interface.feeds]
         executable = Executable(optimise(self.finish()), interface)
         entry = executable.bind(variables, range(len(interface.fetches)), Workspace(threads), _Observer())
         try:
-            fetches = entry(*(self.contents[cell] for cell in interface.feeds))
+            fetches = entry(*feeds)
         except Failure as failure:
             fetches = [np.array(str(failure))]
+        for cell, feed in zip(interface.feeds, feeds):
+            np.testing.assert_array_equal(feed, self.contents[cell], err_msg="a feed was overwritten")
         return Outcome(fetches, variables)
 
     def after(self, *passes):
@@ -84,6 +89,16 @@ class Sample(Builder):
 
     def check_native(self):
         assert_same(self.native(), self.evaluated())
+
+
+def _fenced(array):
+    """A copy that ends where an inaccessible page begins, so that no kernel gets away with reading past it."""
+    end = -(-array.nbytes // mmap.PAGESIZE) * mmap.PAGESIZE
+    memory = np.frombuffer(mmap.mmap(-1, end + mmap.PAGESIZE, mmap.MAP_PRIVATE), np.uint8)
+    assert ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + end), mmap.PAGESIZE, 0) == 0
+    copy = memory[end - array.nbytes : end].view(array.dtype).reshape(array.shape)
+    copy[...] = array
+    return copy
 
 
 class _Observer:

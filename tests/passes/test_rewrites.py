@@ -1,4 +1,4 @@
-"""What share, fold, simplify, prune, expand and materialise each do, and what they must leave alone."""
+"""What each of the passes that rewrite a program does, and what it must leave alone."""
 
 import numpy as np
 import pytest
@@ -7,6 +7,7 @@ from jitgraph.ir.primitives import Prim
 from jitgraph.ir.program import Role
 from jitgraph.passes.expand import expand
 from jitgraph.passes.fold import fold
+from jitgraph.passes.hoist import hoist
 from jitgraph.passes.materialise import materialise
 from jitgraph.passes.prune import prune
 from jitgraph.passes.share import share
@@ -162,6 +163,40 @@ class TestPrune:
         b.count(b.given(2))
         b.fetch(b.iota([b.count(b.given(3))]))
         assert census(b.after(prune))[Prim.BIND] == 1
+
+
+class TestHoist:
+    @staticmethod
+    def left_in_the_loop(b, advance):
+        b.fetch(b.iterate(lambda i, y: i < 3, lambda i, y: [i + 1, advance(y)], [b.constant(0), b.feed(3)])[1])
+        program = b.after(hoist)
+        b.check_native()
+        return {node.prim for loop in program.body for block in loop.blocks for node in block}
+
+    def test_only_what_never_changes_leaves(self, b):
+        x = b.feed(3)
+        assert self.left_in_the_loop(b, lambda y: abs(y) * -x) & {Prim.ABS, Prim.NEG} == {Prim.ABS}
+
+    @pytest.mark.parametrize("written", [False, True])
+    def test_a_variable_is_invariant_unless_the_loop_writes_it(self, b, written):
+        cell = b.variable(3)
+
+        def advance(y):
+            result = y - abs(b.read(cell))
+            if written:
+                b.write(cell, result)
+            return result
+
+        assert (Prim.ABS in self.left_in_the_loop(b, advance)) == written
+
+    def test_a_slice_stays_behind_its_requirement(self, b):
+        x, start = b.feed(9), b.count(b.given(2))
+
+        def advance(y):
+            b.require(6 - start, "the slice must fit")
+            return y + abs(b.narrow(x, 0, start, 3))
+
+        assert Prim.ABS in self.left_in_the_loop(b, advance)
 
 
 class TestExpand:

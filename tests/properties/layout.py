@@ -1,7 +1,7 @@
 """Steps that move elements about, by position or by fed indices."""
 
 import jitgraph as tf
-from tests.properties.case import NUMBERS, RANKED, SIGNED, SMALL, squashed, step
+from tests.properties.case import NUMBERS, RANKED, SIGNED, step
 
 LAYOUT, INDEXING = [], []
 
@@ -153,11 +153,7 @@ def mask(c):
     if c.chance(4):
         c.add(tf.where(keep), bound=max(x.shape[0]))
     else:
-        kept = tf.boolean_mask(x.tensor, keep)
-        doubled = tf.concat([kept, kept[::-1]], 0)
-        c.add(kept if c.chance() else doubled, x, final=True)
-        if x.dtype in SIGNED and not x.close:
-            c.add(tf.reduce_sum(squashed(doubled), 0), bound=2 * SMALL * max(x.shape[0]))
+        c.add(tf.boolean_mask(x.tensor, keep), x)
 
 
 @step(INDEXING)

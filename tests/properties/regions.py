@@ -5,7 +5,7 @@ Their bodies are made of moves: functions of a tensor of small whole numbers tha
 
 import jitgraph as tf
 from tests.properties.case import FLOATS, RANKED, SMALL, Value, squashed, step
-from tests.properties.effects import variable
+from tests.properties.effects import gather_out_of_range, variable
 
 REGIONS, PLAIN_MOVES, NESTED_MOVES = [], [], []
 CARRIED = FLOATS * 2 + ("int32",)
@@ -14,6 +14,9 @@ MOST_ITERATIONS = 3
 
 class Body:
     """What the inside of a region may use."""
+
+    cond, while_loop = staticmethod(tf.cond), staticmethod(tf.while_loop)
+    moves = PLAIN_MOVES
 
     def __init__(self, c, x, depth=2):
         self.c, self.x, self.depth = c, x, depth
@@ -25,7 +28,7 @@ class Body:
     def __call__(self, tensor):
         self.depth -= 1
         for _ in range(self.c.integer(1, 2)):
-            tensor = self.c.choice(PLAIN_MOVES + NESTED_MOVES * (self.depth > 0))(self, tensor)
+            tensor = self.c.choice(self.moves + NESTED_MOVES * (self.depth > 0))(self, tensor)
         self.depth += 1
         return tensor
 
@@ -47,7 +50,7 @@ class Body:
             self.counter = i
             return [i + stride, *advance(*values)]
 
-        results = tf.while_loop(proceed, body, [0, *state], invariants and [tf.TensorShape([]), *invariants])
+        results = self.while_loop(proceed, body, [0, *state], invariants and [tf.TensorShape([]), *invariants])
         self.counter = outer
         return results[1:]
 
@@ -103,9 +106,22 @@ def drop_at_random(body, tensor):
     return shaped_like(tensor * tf.cast(tf.random_uniform(tf.shape(tensor)) < 0.7, tensor.dtype), tensor)
 
 
+@step(PLAIN_MOVES)
+def look_up_counter(body, tensor):
+    """Where the recipe has errors, the table may be too short."""
+    size = body.c.integer(2, 3) if gather_out_of_range in body.c.recipe.steps else MOST_ITERATIONS + 2
+    table = tf.constant([1, -1, 0, 1, -1][:size], tensor.dtype.base_dtype)
+    return tensor * (table[body.counter] if body.c.chance() else tf.gather(table, body.counter))
+
+
+@step(PLAIN_MOVES)
+def fall_back(body, tensor):
+    return tf.cast(tf.cast(tensor, tf.float16), tensor.dtype) if body.c.recipe.mode == "jit" else tensor
+
+
 @step(NESTED_MOVES, 3)
 def branch(body, tensor):
-    return shaped_like(tf.cond(body.predicate(tensor), lambda: body(tensor), lambda: body(tensor)), tensor)
+    return shaped_like(body.cond(body.predicate(tensor), lambda: body(tensor), lambda: body(tensor)), tensor)
 
 
 @step(NESTED_MOVES, 2)

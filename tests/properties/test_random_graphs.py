@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from tests.properties.arithmetic import ARITHMETIC, SUMS, WINDOWS
 from tests.properties.case import Recipe, check
 from tests.properties.effects import FAILING, GRADIENTS, INTERPRETED, STATE
-from tests.properties.layout import INDEXING, LAYOUT
+from tests.properties.layout import INDEXING, LAYOUT, mask
 from tests.properties.regions import REGIONS
 
 PURE = ARITHMETIC + SUMS + LAYOUT + INDEXING
@@ -28,6 +28,9 @@ RECIPES = {
     "regions": Recipe(PURE + STATE + REGIONS * 3, sizes=(1, 2, 3, 5, 17), runs=3, longest=4),
     "regions of changing sizes": Recipe(PURE + REGIONS * 4, sizes=(1, 2, 3, 5, 17), runs=5, varying=2, longest=2),
     "gradients of regions": Recipe(PURE + REGIONS * 5 + GRADIENTS * 50, sizes=(1, 2, 3, 5), runs=1, longest=4),
+    "errors in regions": Recipe(PURE + REGIONS * 5 + FAILING, sizes=(1, 2, 3), runs=4, longest=3),
+    "fallbacks in regions": Recipe(PURE + REGIONS * 5, sizes=(1, 2, 3), longest=3, mode="jit"),
+    "sizes from data": Recipe(PURE + [mask] * 20 + GRADIENTS * 8 + REGIONS, runs=3, longest=6),
     "big": Recipe(PURE + SUMS * 2 + STATE, sizes=BIG, longest=6, most_elements=300_000),
     "big changing sizes": Recipe(PURE + SUMS * 3, sizes=BIG, runs=5, varying=2, longest=3, most_elements=300_000),
 }

@@ -96,6 +96,32 @@ def test_integer_arithmetic_on_a_changing_size_wraps(strict):
         assert strict.run(y, {x: np.ones(size)}) == np.array(size * 1103515245).astype(np.int32) % 1000
 
 
+def test_long_arithmetic_on_a_changing_size(strict):
+    def scramble(number):
+        for _ in range(8):
+            number = (number * number + 1) % 11
+        return number
+
+    x = tf.placeholder(tf.float32, [None])
+    y = scramble(tf.shape(x)[0])
+    assert [strict.run(y, {x: np.ones(size)}) for size in range(2, 7)] == list(map(scramble, range(2, 7)))
+
+
+def test_new_negative_offsets_stop_compiling(strict):
+    start, x = tf.placeholder(tf.int32, []), tf.placeholder(tf.float32, [20])
+    total = tf.reduce_sum(x[start:])
+    assert [strict.run(total, {start: -k, x: np.ones(20)}) for k in range(1, 13)] == list(range(1, 13))
+    assert strict.stats.compilations <= 4
+
+
+def test_a_loop_that_never_runs_cannot_fail(strict):
+    x, enters = tf.placeholder(tf.float32, [None]), tf.placeholder(tf.bool, [])
+    y = tf.while_loop(lambda y: enters & (y < 1), lambda y: y + x[2], [0.0])
+    assert strict.run(y, {x: [], enters: False}) == 0
+    with pytest.raises(tf.errors.InvalidArgumentError, match="out of bounds"):
+        strict.run(y, {x: [], enters: True})
+
+
 def test_equal_graphs_share_an_executable_and_others_do_not(strict):
     x = tf.placeholder(tf.float32, [2, 2])
     feeds = {x: [[1, 4], [3, 2]]}

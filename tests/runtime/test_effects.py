@@ -105,3 +105,12 @@ def test_an_error_keeps_earlier_updates_and_stops_later_ones(session, variable):
     with pytest.raises(tf.errors.InvalidArgumentError, match="division by zero"):
         session.run(finish, {divisor: 0})
     assert session.run([early, late]) == [2, 1]
+
+
+@pytest.mark.parametrize("size", [1, 200])
+def test_a_timeout_stops_an_endless_loop_and_the_session_survives(session, size):
+    limit, x = tf.placeholder(tf.float32, []), tf.zeros([size, size])
+    _, y = tf.while_loop(lambda i, y: i < limit, lambda i, y: (i + 1, tf.cos(tf.matmul(y, y))), [0.0, x])
+    with pytest.raises(tf.errors.DeadlineExceededError):
+        session.run(y, {limit: np.inf}, options=tf.RunOptions(timeout_in_ms=20))
+    assert (session.run(y, {limit: 1}) == 1).all()
