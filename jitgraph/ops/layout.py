@@ -132,8 +132,12 @@ def _lower_reshape(b: Builder, x: Node, shape: Node) -> Node:
     # Only the run may know which size is -1, so each gets a flag that is 1 there and 0 elsewhere.
     flags = [-b.facts.minimum(size, 0) for size in sizes]
     b.require(1 - dims.total(flags), "only one size may be -1")
-    missing = _lower_missing_size(x.shape, [size + 2 * flag for size, flag in zip(sizes, flags)])
-    return b.reshape(x, [size + flag * (missing + 1) for size, flag in zip(sizes, flags)])
+
+    def filled(missing: Dim) -> list[Dim]:
+        # A maximum stays one factor in a product of sizes, where a sum would double the number of its terms.
+        return [size if flag == 0 else dims.maximum(size, flag * missing) for size, flag in zip(sizes, flags)]
+
+    return b.reshape(x, filled(_lower_missing_size(x.shape, filled(1))))
 
 
 def _reshape_sample(draw: Draw) -> Sample:
