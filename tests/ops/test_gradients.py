@@ -11,8 +11,12 @@ _WITHOUT = None, no_gradient, RECORDS["PreventGradient"].gradient
 DIFFERENTIABLE = [name for name in SAMPLED if RECORDS[name].gradient not in _WITHOUT]
 FORMS = [Form.CONSTANT_INTEGERS, Form.KNOWN_SHAPES, Form.UNKNOWN_SIZES, Form.UNKNOWN_RANKS]
 
-# Inputs that change the result, but to which TensorFlow gives no gradient. Any other None must stand for zeros.
-HELD_CONSTANT = {"PadV2": {"constant_values"}}
+# Inputs and outputs through which TensorFlow lets no gradient flow. Any other None must stand for zeros.
+_STATISTICS = {"mean", "variance", "batch_mean", "batch_variance", "reserve_space_1", "reserve_space_2"}
+HELD_CONSTANT = {"PadV2": {"constant_values"}} | {f"FusedBatchNorm{v}": _STATISTICS for v in ("", "V2", "V3")}
+
+# Their operands cannot move one at a time, so their gradients are checked as the second order of the forward op.
+TIED_OPERANDS = {f"FusedBatchNormGrad{v}" for v in ("", "V2", "V3")}
 
 # For the least precise type in a case: the step of the differences, and how far they may be off.
 STEPS = {"float64": (1e-6, 1e-5), "float32": (2e-3, 2e-2)}
@@ -25,10 +29,11 @@ class Derivatives:
         self.case = case
         self.rng = np.random.default_rng(0)
         self.feeds = case.feeds()
-        self.outputs = [y for y in case.op.outputs if y.dtype.is_floating]
+        signature, held = RECORDS[case.op.type].signature, HELD_CONSTANT.get(case.op.type, ())
+        outputs = zip(case.op.outputs, _names(signature.outputs, case.op))
+        self.outputs = [y for y, name in outputs if y.dtype.is_floating and name not in held]
         # For each placeholder, the tensor at which its gradient arrives. That is another one for a variable.
-        inputs = zip(case.sources, case.op.inputs, _input_names(case.op))
-        held = HELD_CONSTANT.get(case.op.type, ())
+        inputs = zip(case.sources, case.op.inputs, _names(signature.inputs, case.op))
         self.inputs = {source: x for source, x, name in inputs if source.dtype.is_floating and name not in held}
 
     def evaluate(self, fetches, changes=None, mode="interpret"):
@@ -64,8 +69,8 @@ class Derivatives:
         return list(grads.values())
 
 
-def _input_names(op):
-    return [argument.name for argument in RECORDS[op.type].signature.inputs for _ in argument.dtypes(op.attrs)]
+def _names(arguments, op):
+    return [argument.name for argument in arguments for _ in argument.dtypes(op.attrs)]
 
 
 def _rise(high, low, weights):
@@ -78,7 +83,7 @@ def derivatives_of(name, number, form, dtypes):
     return Derivatives(Case(name, draw_sample(name, number, main_types(name, dtypes)[:1]), form))
 
 
-@pytest.mark.parametrize("name", DIFFERENTIABLE)
+@pytest.mark.parametrize("name", [name for name in DIFFERENTIABLE if name not in TIED_OPERANDS])
 def test_two_orders_against_finite_differences(name):
     checked, missing = 0, None
     for number, form in enumerate(FORMS * 2 * ROUNDS):
