@@ -42,6 +42,7 @@ from jitgraph.api.hessians import *
 from jitgraph.api.indexing import *
 from jitgraph.api.initializer_classes import *
 from jitgraph.api.matrices import *
+from jitgraph.api.namespaces import register as _register_namespaces
 from jitgraph.api.nn.pools import *
 from jitgraph.api.products import *
 from jitgraph.api.random_ops import *
@@ -59,3 +60,4 @@ from jitgraph.api.variable_scope import *
 from jitgraph.api.variables import *
 
 compat.v1 = _sys.modules[__name__]
+_register_namespaces(__name__, _sys.modules[__name__])

@@ -1,5 +1,3 @@
 """`tf.compat`. Its `v1` is jitgraph itself, which sets it."""
 
-from types import ModuleType
-
-v1: ModuleType
+v1: object

@@ -87,7 +87,8 @@ def cond(
     with name_scope(name, "cond", [pred]):
         predicate = _predicate(pred)
         branches = [regions.new_region() for _ in functions]
-        structures, results = [], []
+        structures = []
+        results: list[list[Tensor]] = []
         for function, branch in zip(functions, branches):
             with inside(branch):
                 structure = function()

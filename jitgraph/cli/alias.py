@@ -5,6 +5,7 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 
 import jitgraph
+from jitgraph.api.namespaces import namespaces_in
 
 
 def install() -> None:
@@ -38,12 +39,8 @@ def _namespace(name: str) -> ModuleType:
     """Follows the attributes in a dotted name. A miss raises, or later finders would offer internal packages."""
     module = jitgraph
     for attribute in name.split(".")[1:]:
-        found = getattr(module, attribute, None)
-        if attribute.startswith("_") or not isinstance(found, ModuleType) or not _is_public(found):
+        found = namespaces_in(module).get(attribute)
+        if found is None:
             raise ModuleNotFoundError(f"No module named {name!r}: jitgraph does not provide it", name=name)
         module = found
     return module
-
-
-def _is_public(module: ModuleType) -> bool:
-    return module is jitgraph or module.__name__.startswith("jitgraph.api.")

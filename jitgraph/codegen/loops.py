@@ -24,7 +24,8 @@ class Order(Enum):
     DEPTH = "depth"  # Only the product ranges over it.
 
 
-class Axis(NamedTuple):
+@dataclass(frozen=True)
+class Axis:
     index: Symbol
     extent: Dim
     order: Order

@@ -9,7 +9,8 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Collection
+from dataclasses import replace
 from typing import NamedTuple
 
 from jitgraph.codegen.loops import (
@@ -53,7 +54,7 @@ def trace(step: Fusion | Node) -> Call:
 
 
 class _Positions:
-    """Turns indices into flat positions and back, remembering how each was made, so that the way back rarely divides."""
+    """Turns indices into flat positions and back. It remembers how each was made, so the way back rarely divides."""
 
     def __init__(self) -> None:
         self._digits: dict[Dim, list[list[tuple[Dim, Dim]]]] = defaultdict(list)
@@ -134,7 +135,7 @@ class _Tracer:
     def _reorder(self, position: Dim, order: Order) -> None:
         """Gives `order` to the axes that move `position`."""
         moving = dims.symbols_of(position)
-        self._axes = [axis._replace(order=order) if axis.index in moving else axis for axis in self._axes]
+        self._axes = [replace(axis, order=order) if axis.index in moving else axis for axis in self._axes]
 
     def _add(self, *instruction: object) -> int:
         return self._body.setdefault(Instruction(*instruction), len(self._body))  # type: ignore[arg-type]
@@ -215,8 +216,8 @@ class _Tracer:
 
     def finish(self) -> Call:
         """Merges loops, and names every symbol by its place, so that equal work gives equal kernels."""
-        used: list[Dim] = []
-        self._map_dims(lambda dim: used.append(dim) or dim)  # type: ignore[func-returns-value]
+        used: dict[Dim, Dim] = {}
+        self._map_dims(lambda dim: used.setdefault(dim, dim))
         axes, merged = self._merge_axes(used)
         names: dict[Symbol, Dim] = dict.fromkeys(merged, 0)
         names |= {axis.index: dims.as_dim(Symbol(f"i{k}")) for k, axis in enumerate(axes)}
@@ -241,7 +242,9 @@ class _Tracer:
         ):
             extents[0] = parameter(axes[0].extent)
         moving = self._moving.union(*map(dims.symbols_of, names.values()))
-        body, stores = self._map_dims(lambda dim: dims.abstract(dims.substitute(dim, names), moving, parameter))
+        body, stores = self._map_dims(
+            {d: dims.abstract(dims.substitute(d, names), moving, parameter) for d in used}.__getitem__
+        )
         loops = tuple(Axis(Symbol(f"i{k}"), extent, axis.order) for k, (axis, extent) in enumerate(zip(axes, extents)))
         kernel = Kernel(len(self._pointers), tuple(zip(sizes.values(), magnitudes)), loops, body, stores, self._parts)
         bits = [int.from_bytes(x.attr.tobytes(), "little", signed=True) for x in self._uniforms]
@@ -251,17 +254,16 @@ class _Tracer:
     def _has_product(self) -> bool:
         return any(instruction.op is Source.PRODUCT for instruction in self._body)
 
-    def _merge_axes(self, used: list[Dim]) -> tuple[list[Axis], list[Symbol]]:
+    def _merge_axes(self, used: Collection[Dim]) -> tuple[list[Axis], list[Symbol]]:
         """The axes that remain, and the indices of those that were absorbed by the next one in."""
         axes, merged = self._axes[:1], []
-        positions = set(used)
         for outer, inner in itertools.pairwise(self._axes):
-            slopes = [(dims.coefficient(dim, outer.index), dims.coefficient(dim, inner.index)) for dim in positions]
+            slopes = [(dims.coefficient(dim, outer.index), dims.coefficient(dim, inner.index)) for dim in used]
             contiguous = all(b is not None and a == b * inner.extent for a, b in slopes)
             is_column = self._has_product and inner.index == self._axes[self._column].index
             if contiguous and outer.order is inner.order and not is_column:
                 merged.append(outer.index)
-                inner = inner._replace(extent=axes.pop().extent * inner.extent)
+                inner = replace(inner, extent=axes.pop().extent * inner.extent)
             axes.append(inner)
         return axes, merged
 

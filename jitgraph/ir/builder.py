@@ -304,17 +304,15 @@ class Builder:
 
     def cell(self, role: Role, dtype: DTypeLike, shape: Sequence[Dim] | None) -> Cell:
         cells = self._cells[role]
-        cells.append(Cell(role, len(cells), _numeric(dtype), None if shape is None else tuple(shape)))
+        cells.append(Cell(role, len(cells), _numeric(dtype), tuple(shape or ()), reshapes=shape is None))
         return cells[-1]
 
     def read(self, cell: Cell, shape: Sequence[Dim] | None = None) -> Node:
         """`shape` is that of the last value written, for a cell that has none of its own."""
-        shape = cell.shape if shape is None else shape
-        assert shape is not None
-        return self.emit(Prim.READ, (), cell, cell.dtype, shape)
+        return self.emit(Prim.READ, (), cell, cell.dtype, cell.shape if shape is None else shape)
 
     def write(self, cell: Cell, value: Node) -> None:
-        self.emit(Prim.WRITE, (value if cell.shape is None else self.conform(value, cell.shape),), cell, NOTHING, ())
+        self.emit(Prim.WRITE, (value if cell.reshapes else self.conform(value, cell.shape),), cell, NOTHING, ())
 
     def fetch(self, value: Node) -> None:
         """Makes `value` the program's next result."""

@@ -48,9 +48,11 @@ class Expr:
     symbols: frozenset[Symbol] = field(compare=False)
 
     def __add__(self, other: Dim) -> Dim:
-        return _polynomial(self.terms + terms_of(other))
+        return self if other == 0 else _polynomial(self.terms + terms_of(other))
 
     def __mul__(self, other: Dim) -> Dim:
+        if isinstance(other, int) and other:
+            return Expr(tuple((monomial, factor * other) for monomial, factor in self.terms), self.symbols)
         return _polynomial((tuple(sorted(m + n, key=_text)), a * b) for m, a in self.terms for n, b in terms_of(other))
 
     __radd__ = __add__
@@ -134,6 +136,10 @@ def total(dims: Iterable[Dim]) -> Dim:
 
 def partition(dim: Dim, symbols: frozenset[Symbol]) -> tuple[Dim, Dim]:
     """Splits a sum into the terms that mention one of `symbols`, and the rest."""
+    if isinstance(dim, int) or dim.symbols.isdisjoint(symbols):
+        return 0, dim
+    if dim.symbols <= symbols and dim.terms[-1][0]:
+        return dim, 0
     mentioning = _polynomial(t for t in terms_of(dim) if any(s in symbols for a in t[0] for s in _symbols_in(a)))
     return mentioning, dim - mentioning
 

@@ -19,6 +19,7 @@ from jitgraph.ir.program import INDEX, Cell, Node, Role
 
 LARGEST_KNOWN = 4096  # In elements. Anything larger is data, not a shape.
 LARGEST_PINNED = 16
+_LONGEST_FORM = 240  # In characters.
 
 _ON_DIMS: dict[Prim, Callable[..., dims.Dim]] = {
     Prim.ADD: operator.add,
@@ -58,7 +59,13 @@ def compute(node: Node, values: Sequence[np.ndarray]) -> np.ndarray | None:
         result = evaluate(node, [arrays[0], values[1]])
     else:
         return None
-    return _tidy(np.array(result, object), node.dtype)
+    array = np.array(result, object)
+    return _tidy(array, node.dtype) if all(map(_is_simple, array.flat)) else None
+
+
+def _is_simple(dim: dims.Dim) -> bool:
+    """Repeated arithmetic can double a closed form at each step."""
+    return len(str(dim)) <= _LONGEST_FORM and all(len(m) == len(set(m)) for m, _ in dims.terms_of(dim))
 
 
 def _is_tame(dim: dims.Dim) -> bool:

@@ -53,7 +53,7 @@ def _attr_text(node: Node) -> str:
         case Prim.BIND:
             return " ".join(symbol.text for symbol in node.attr)
         case Prim.WHILE:
-            return f"{node.attr.index.text}: {node.attr.proceed or f'< {node.attr.count}'}"
+            return f"{node.attr.counter.text}: {node.attr.proceed or f'< {node.attr.trips}'}"
         case Prim.CHECK | Prim.IF:
             return ""
     return "" if node.attr is None else str(node.attr)

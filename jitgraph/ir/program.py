@@ -37,7 +37,8 @@ class Cell:
     role: Role
     number: int  # Among the cells of its role.
     dtype: np.dtype
-    shape: Shape | None  # None for a local whose content changes its shape.
+    shape: Shape
+    reshapes: bool = False  # For a local whose content has no one shape.
 
     def __repr__(self) -> str:
         return f"{self.role.value}{self.number}"
@@ -126,23 +127,23 @@ class Node:
         if self.prim is Prim.REQUIRE:
             return dims.symbols_of(self.attr.slack)
         if self.prim is Prim.WHILE:
-            return dims.symbols_of(*[self.attr.count] * (self.attr.proceed is None))
+            return dims.symbols_of(*[self.attr.trips] * (self.attr.proceed is None))
         return dims.symbols_of(*self.shape)
 
     def binds(self) -> tuple[Symbol, ...]:
         """The symbols that get their values here."""
-        return self.attr if self.prim is Prim.BIND else (self.attr.index,) if self.prim is Prim.WHILE else ()
+        return self.attr if self.prim is Prim.BIND else (self.attr.counter,) if self.prim is Prim.WHILE else ()
 
 
 Block: TypeAlias = list[Node]
 
 
 class Loop(NamedTuple):
-    """Runs `body` for as long as the boolean scalar in `proceed` is true or, without that, `count` times."""
+    """Runs `body` for as long as the boolean scalar in `proceed` is true or, without that, `trips` times."""
 
-    index: Symbol  # Counts from 0. After a loop with `proceed`, it is the number of iterations.
+    counter: Symbol  # Counts from 0. After a loop with `proceed`, it is the number of iterations.
     proceed: Cell | None
-    count: Dim
+    trips: Dim
     body: Block
 
 

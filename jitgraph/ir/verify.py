@@ -2,7 +2,7 @@
 
 from jitgraph.ir.dims import Symbol
 from jitgraph.ir.primitives import COMPARISONS, FLOAT_ONLY, INTEGER_ONLY, LOGICAL, POINTWISE, Prim
-from jitgraph.ir.program import BOOL, INDEX, Block, Node, Program, Role
+from jitgraph.ir.program import BOOL, INDEX, Block, Cell, Node, Program, Role
 
 _ON_BOOL = LOGICAL | {Prim.COPY, Prim.CAST, Prim.EQ, Prim.NE, Prim.SELECT}
 
@@ -36,8 +36,10 @@ def _well_typed(node: Node) -> bool:
         return all(x.shape == node.shape for x in node.inputs) and _pointwise_types_fit(node)
     inputs = node.inputs
     match node.prim:
-        case Prim.CONSTANT | Prim.READ:
-            return node.attr.dtype == node.dtype and node.attr.shape in (node.shape, None)
+        case Prim.CONSTANT:
+            return (node.attr.dtype, node.attr.shape) == (node.dtype, node.shape)
+        case Prim.READ:
+            return _holds(node.attr, node)
         case Prim.PHILOX:
             return all(x.dtype == "u8" and not x.shape for x in inputs)
         case Prim.RESHAPE | Prim.CONCAT | Prim.JOIN | Prim.DOT | Prim.GROW | Prim.SCAN:
@@ -56,13 +58,16 @@ def _well_typed(node: Node) -> bool:
             ranks_fit = (len(node.attr.starts), len(node.attr.walks)) == (node.ndim, inputs[1].ndim)
             return ranks_fit and inputs[0].dtype == inputs[1].dtype == node.dtype
         case Prim.WRITE:
-            fits = inputs[0].dtype == node.attr.dtype and node.attr.shape in (inputs[0].shape, None)
-            return fits and node.attr.role is not Role.FEED
+            return _holds(node.attr, inputs[0]) and node.attr.role is not Role.FEED
         case Prim.CHECK | Prim.IF:
             return inputs[0].dtype == BOOL and not inputs[0].shape
         case Prim.BIND:
             return inputs[0].dtype == INDEX and inputs[0].shape == (len(node.attr),)
     return not inputs
+
+
+def _holds(cell: Cell, value: Node) -> bool:
+    return cell.dtype == value.dtype and (cell.reshapes or cell.shape == value.shape)
 
 
 def _pointwise_types_fit(node: Node) -> bool:

@@ -124,7 +124,7 @@ class _LoopGradient:
         self._recorded = [
             (y, grad)
             for k, (y, grad) in enumerate(zip(self._forward.results, grads))
-            if k > self._count and y is not None and grad is not None
+            if k > self._count and y is not None and isinstance(grad, Tensor)
         ]
         self._carried = self._find_carried([k for k in range(self._count) if op.inputs[k] in varying])
 

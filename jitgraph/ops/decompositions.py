@@ -89,7 +89,6 @@ define(
     shape=_qr_shapes,
     reference=_qr,
     gradient=_qr_gradient,
-    host=True,  # So that orthogonal initialisers work in strict mode.
 )
 
 

@@ -190,6 +190,10 @@ define(
 # Reading.
 
 
+def _whole(shape: TensorShape) -> tuple[int, ...] | None:
+    return tuple(size or 0 for size in shape.as_list()) if shape.is_fully_defined() else None
+
+
 def _filled(items: Sequence[Any], dtype: DType, element_shape: TensorShape, index: int = 0) -> np.ndarray:
     """What an item that was never written reads as."""
     shapes = {item.shape for item in items if item is not None} or {element_shape.sizes}
@@ -210,9 +214,9 @@ def _typed(b: Builder, items: ListValue, dtype: DType, element_shape: TensorShap
     """A list that was never written to holds zeros, if their shape is known."""
     if items.columns:
         return items
-    if not element_shape.is_fully_defined():
+    shape = _whole(element_shape)
+    if shape is None:
         raise InvalidOperands("nothing was written to the TensorArray, and the shape of its elements is unknown")
-    shape = tuple(element_shape.as_list())
     return list_values.of_rows(b, b.full((items.length, *shape), 0, dtype.numpy), shape)
 
 
@@ -225,10 +229,10 @@ def _lower_read(b: Builder, items: ListValue, index: Node, *, dtype: DType, elem
 
 def _stack(items: np.ndarray, *, dtype: DType, element_shape: TensorShape) -> np.ndarray:
     if not items.item():
-        if not element_shape.is_fully_defined():
+        if (shape := _whole(element_shape)) is None:
             message = f"Tensor array has size zero, but element shape {element_shape} is not fully defined."
             raise errors.UnimplementedError(None, None, message)
-        return np.zeros((0, *element_shape.as_list()), dtype.numpy)
+        return np.zeros((0, *shape), dtype.numpy)
     if len(shapes := {item.shape for item in items.item() if item is not None}) > 1:
         raise ValueError(f"TensorArray has inconsistent shapes: {sorted(shapes)}")
     zeros = _filled(items.item(), dtype, element_shape)

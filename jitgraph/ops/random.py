@@ -168,7 +168,7 @@ def _lower_uniform_integers(b: Builder, stream: Cell, shape: Node, low: Node, hi
 
 
 def _sample_uniform_integers(draw: Draw) -> Sample:
-    limits = np.iinfo(draw.choice((np.int32, np.int64)))
+    limits = np.iinfo(draw.choice(("int32", "int64")))
     low, high = draw.choice(((0, 1), (0, 10), (-7, 3), (limits.min, limits.max)))
     shape = np.array(draw.shape(), draw.dtype)
     return Sample(shape, np.array(low, limits.dtype), np.array(high, limits.dtype), **_seeds(draw))

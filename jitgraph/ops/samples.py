@@ -55,6 +55,6 @@ class Draw:
         if dtype.kind == "b":
             return np.asarray(self.rng.random(shape) < 0.5)
         if dtype.kind in "iu":
-            least = max(int(np.ceil(low)), np.iinfo(dtype).min)
+            least = max(int(np.ceil(low)), np.iinfo(dtype.name).min)
             return np.asarray(self.rng.integers(least, int(high) + 1, shape)).astype(dtype)
         return np.asarray(self.rng.uniform(low, high, shape)).astype(dtype)

@@ -93,7 +93,7 @@ class Argument:
 
     def dtypes(self, attrs: dict[str, Any]) -> list[DType]:
         """The type of each of its tensors."""
-        dtype = attrs[self.type_attr] if self.type_attr else self.dtype
+        dtype: Any = attrs[self.type_attr] if self.type_attr else self.dtype
         if self.is_list:
             return [dtype] * attrs[self.count_attr] if self.count_attr else list(dtype)
         return [dtype.as_ref if self.is_ref else dtype]

@@ -32,7 +32,7 @@ class Buffer:
     @property
     def is_late(self) -> bool:
         """Whether its size is unknown when the run starts."""
-        sizes = self.cell.shape or () if self.cell else ()
+        sizes = self.cell.shape if self.cell else ()
         return any(dims.hint(size) is None for size in (self.nbytes, *sizes))
 
 
@@ -50,7 +50,7 @@ class MemoryPlan:
     def of_cell(self, cell: Cell) -> Buffer:
         if cell not in self.cells:
             self.cells[cell] = Buffer(
-                _CHANGING if cell.shape is None else dims.product(cell.shape) * cell.dtype.itemsize, cell
+                _CHANGING if cell.reshapes else dims.product(cell.shape) * cell.dtype.itemsize, cell
             )
         return self.cells[cell]
 

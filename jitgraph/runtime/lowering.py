@@ -46,11 +46,11 @@ def lower(
 
     def as_dim(origin: Origin, value: int) -> Dim:
         # Sizes 0 and 1 change what ops mean, so they keep code of their own. Equal sizes are taken to stay equal.
-        if not varies(origin, value) or value < 2:
+        if not varies(origin, value) or abs(value) < 2:
             return value
-        if value not in symbols:
-            symbols[value] = dims.as_dim(facts.symbol(least=2, hint=value))
-        return symbols[value]
+        if abs(value) not in symbols:
+            symbols[abs(value)] = dims.as_dim(facts.symbol(least=2, hint=abs(value)))
+        return symbols[value] if value > 0 else -symbols[-value]
 
     def pin(cell: Cell) -> list[Dim]:
         return [as_dim(("value", cell.number, k), x) for k, x in enumerate(inputs[cell.number].ravel().tolist())]
@@ -123,7 +123,7 @@ class _Lowering:
     def _call(self, op: Operation) -> list[Any]:
         record = RECORDS[op.type]
         assert record.lower is not None
-        arguments = [
+        arguments: list[Any] = [
             self._cells[self.subgraph.variables[tensor]] if position in record.variable_inputs else self.value(tensor)
             for position, tensor in enumerate(op.inputs)
         ]

@@ -91,7 +91,11 @@ def lower_if(scope: Scope, op: Operation) -> list[Value]:
     b = scope.b
     predicate = _flag(b, scope.value(op.inputs[0]))
     is_inner = b.facts.watch()
-    blocks, results = zip(*(_branch(scope, branch) for branch in op.regions))
+    blocks: list[Block] = [[], []]
+    results = []
+    for block, branch in zip(blocks, op.regions):
+        with b.block(block):
+            results.append(_attempt(scope, branch, {}) or {})
     positions = [x.value_index for x in scope.subgraph.outputs(op)]
     for k in positions:
         if k not in results[0] and k not in results[1]:  # Its branch can only fail, so anything will do.
@@ -125,14 +129,13 @@ def lower_if(scope: Scope, op: Operation) -> list[Value]:
     return _values(b, forms, passage.read())
 
 
-def _branch(scope: Scope, region: Region) -> tuple[Block, dict[int, Value]]:
-    """Operands that do not fit are an error only if their branch is taken."""
-    with scope.b.block() as block:
-        try:
-            return block, scope.region(region, {})
-        except InvalidOperands as error:
-            scope.b.emit(Prim.REQUIRE, (), Requirement(-1, str(error)), NOTHING, ())
-            return block, {}
+def _attempt(scope: Scope, region: Region, parameters: Mapping[int, Value]) -> dict[int, Value] | None:
+    """Operands that do not fit are an error only if their region runs. Then it has no results."""
+    try:
+        return scope.region(region, parameters)
+    except InvalidOperands as error:
+        scope.b.emit(Prim.REQUIRE, (), Requirement(-1, str(error)), NOTHING, ())
+        return None
 
 
 class LoopLowering:
@@ -208,7 +211,9 @@ class LoopLowering:
             return dims.as_dim(index) if self._count is None else self._count, final
 
     def _iterate(self, index: Dim, state: dict[int, Value]) -> dict[int, Value]:
-        results = self._scope.region(self._body, state | self._counted(index))
+        results = _attempt(self._scope, self._body, state | self._counted(index))
+        if results is None:
+            return state
         for k in self._recorded:
             items = state[k]
             assert isinstance(items, ListValue)

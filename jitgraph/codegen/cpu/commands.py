@@ -35,7 +35,7 @@ class Event(NamedTuple):
     """Something that a run reports to Python. Without `describe` it is only a chance to interrupt the run."""
 
     source: int
-    describe: Callable[..., object] | None
+    describe: Callable[..., str | Exception] | None
     evidence: tuple[tuple[np.dtype, int], ...] = ()  # A type and a rank for each array; the run gives the rest.
 
 
@@ -131,6 +131,9 @@ class Commands:
     def _match(self, dim: Dim, found: Word) -> None:
         """Binds a symbol to a number of the run, or else checks that number."""
         asm = self._asm
+        if dims.symbols_of(dim) and dims.estimate(dim) < 0:
+            asm.emit("within", found, -_LARGEST, 0, early=True)
+            dim, found = -dim, asm.operation("multiply", found, asm.word(-1), early=True)
         if asm.knows(dim):
             asm.emit("within", found, asm.word(dim), asm.word(dim), early=True)
         else:
@@ -262,7 +265,7 @@ class Commands:
         return Word(slot)
 
     def _fail_if_negative(
-        self, value: Word, node: Node, describe: Callable[..., object], evidence: tuple[Node, ...]
+        self, value: Word, node: Node, describe: Callable[..., str | Exception], evidence: tuple[Node, ...]
     ) -> None:
         asm = self._asm
         words = [word for x in evidence for word in (self._of(x), *map(asm.word, x.shape))]

@@ -25,8 +25,8 @@ def first_lanes(count: Value | int, lanes: int, fn: Function) -> Value:
 class Lanes(NamedTuple):
     """The steps of one axis that are computed side by side."""
 
-    index: Symbol | None = None
-    count: int = 1
+    along: Symbol | None = None
+    width: int = 1
     mask: Value | None = None  # Of the lanes that exist, unless all do.
 
 

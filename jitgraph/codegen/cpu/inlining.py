@@ -39,7 +39,8 @@ class InlinedLoop:
         }
         exits = list(self._labels)[len(inner) :]
         large = [x for x in operands if isinstance(x, Word) and x.slot == Slot.ZERO and abs(x.plus) > _LARGEST_BAKED]
-        self._given: dict[Operand, int] = {x: k for k, x in enumerate(dict.fromkeys([*exits, *large]))}
+        given: list[Operand] = [*exits, *dict.fromkeys(large)]
+        self._given = {x: k for k, x in enumerate(given)}
 
     def command(self) -> Command:
         return kernels.inlined(self._key(), self._write, self._target), tuple(self._given)

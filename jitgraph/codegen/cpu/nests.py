@@ -92,7 +92,7 @@ class NestSchedule:
             self._write_reduction(frame, others + vector, self._lanes)
         else:
             for inner in self._loops(frame, vector):
-                self._write_reduction(inner, kernel.along(Order.REDUCE), inner.lanes.count)
+                self._write_reduction(inner, kernel.along(Order.REDUCE), inner.lanes.width)
 
     def _write_reduction(self, frame: Frame, axes: list[Axis], lanes: int) -> None:
         across = self._vector in axes
@@ -166,7 +166,7 @@ class _Total:
             term = frame.values[self._position].to(total.type).splat(total.type.lanes)
             result = pointwise.combine(self._combine, total, term)
         mask = frame.lanes.mask
-        if frame.lanes.count < total.type.lanes:  # A tail that goes one element at a time.
+        if frame.lanes.width < total.type.lanes:  # A tail that goes one element at a time.
             mask = frame.fn.vector([1] + [0] * (total.type.lanes - 1), BOOL)
         self._total.value = mask.select(result, total) if across and mask else result
 

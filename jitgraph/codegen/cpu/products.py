@@ -250,7 +250,7 @@ class ProductSchedule:
             outer = frame.bind(frame.unflatten(row, self._rows))
             for inner in outer.sweep(self._column, column, end, self._width, heavy=True):
                 address = line.at(inner.symbols[self._column.index], self._element)
-                inner.provide(kernel.body.index(kernel.product), address.load(self._element.widen(inner.lanes.count)))
+                inner.provide(kernel.body.index(kernel.product), address.load(self._element.widen(inner.lanes.width)))
                 for store in kernel.stores:
                     inner.perform(store)
 

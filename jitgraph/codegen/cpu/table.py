@@ -85,7 +85,7 @@ class Assembler:
         """An address, so many bytes on."""
         if isinstance(offset, int):
             return Word(address.slot, address.plus + offset)
-        return self._operation("add", address, self.word(offset), early=False)
+        return self.operation("add", address, self.word(offset), early=False)
 
     def _compute(self, dim: dims.Expr) -> Word:
         early = dims.hint(dim) is not None
@@ -95,15 +95,15 @@ class Assembler:
             head, rest = self.word(first), dim - first
             if isinstance(rest, int):
                 return self.moved(head, rest)
-            return self._operation("add", head, self.word(rest), early)
+            return self.operation("add", head, self.word(rest), early)
         factors = [*map(dims.as_dim, monomial), *[factor] * (factor != 1)]
         if len(factors) > 1:
-            return functools.reduce(lambda a, b: self._operation("multiply", a, b, early), map(self.word, factors))
+            return functools.reduce(lambda a, b: self.operation("multiply", a, b, early), map(self.word, factors))
         call = monomial[0]
         assert isinstance(call, dims.Call), f"{dim} is not bound"
-        return self._operation(call.function, self.word(call.left), self.word(call.right), early)
+        return self.operation(call.function, self.word(call.left), self.word(call.right), early)
 
-    def _operation(self, name: str, left: Word, right: Word, early: bool) -> Word:
+    def operation(self, name: str, left: Word, right: Word, early: bool) -> Word:
         slot = self.new_slots()
         self.emit(name, slot, left, right, early=early)
         return Word(slot)
