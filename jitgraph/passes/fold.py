@@ -2,12 +2,13 @@
 
 import numpy as np
 
-from jitgraph.ir import known
+from jitgraph.ir import dims, known
 from jitgraph.ir.primitives import EFFECTS, INDEX_MAPS, Prim
 from jitgraph.ir.program import Node, Program
 from jitgraph.passes.rewrite import Rewriter
 
 SMALL = 64  # So many elements are always worth storing. A larger constant must not outgrow those it came from.
+LARGEST = 1 << 31
 
 
 def fold(program: Program) -> Program:
@@ -40,7 +41,9 @@ class _Folder(Rewriter):
         return result
 
     def _is_cheap(self, node: Node) -> bool:
-        """Reshaping a broadcast would write all of it out."""
+        """A broadcast takes no memory, but reshaping it would, and reducing it takes time."""
+        if dims.estimate(node.size) > LARGEST:
+            return False
         return node.prim is not Prim.RESHAPE or self._values[node.inputs[0]].flags.c_contiguous
 
     def _store(self, node: Node, value: np.ndarray) -> Node:
