@@ -74,8 +74,8 @@ def _names(arguments, op):
 
 
 def _rise(high, low, weights):
-    """Elements that stay the same add nothing, even if they are infinite."""
-    moved = high != low
+    """Elements that stay the same add nothing, even if they are not finite."""
+    moved = (high != low) & ~(np.isnan(high) & np.isnan(low))
     return np.sum((high[moved] - low[moved]) * weights[moved], dtype=np.float64)
 
 
