@@ -162,9 +162,9 @@ def _mean_gradient(op: Operation, grad: Tensor) -> list[Tensor | None]:
     known = _static_axes(x, constant_value(axes))
     count = None if known is None else TensorShape([x.shape[axis] for axis in known]).num_elements()
     if count is not None:
-        return _sum_gradient(op, grad / count)
+        return _sum_gradient(op, grad / max(count, 1))
     before, after = (raw.Cast(raw.Size(t, out_type=dtypes.int64), DstT=dtypes.float64) for t in (x, op.outputs[0]))
-    return _sum_gradient(op, grad / raw.Cast(before / after, DstT=grad.dtype))
+    return _sum_gradient(op, grad / raw.Cast(raw.Maximum(before, 1) / after, DstT=grad.dtype))
 
 
 def _others(x: Tensor, axis: Any) -> Tensor:
