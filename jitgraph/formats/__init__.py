@@ -1,0 +1,1 @@
+"""Bytes on disk: checkpoint bundles, sorted tables and record files. It knows nothing of graphs."""
