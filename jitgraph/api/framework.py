@@ -31,11 +31,13 @@ ConfigProto = messages.ConfigProto
 GPUOptions = messages.GPUOptions
 GraphDef = messages.GraphDef
 GraphOptions = messages.GraphOptions
+MetaGraphDef = messages.MetaGraphDef
 NameAttrList = messages.NameAttrList
 NodeDef = messages.NodeDef
 OptimizerOptions = messages.OptimizerOptions
 RunMetadata = messages.RunMetadata
 RunOptions = messages.RunOptions
+TensorInfo = messages.TensorInfo
 
 VERSION = __version__ = "1.15.5"  # The TensorFlow whose behaviour this is; programs check it.
 
@@ -65,6 +67,7 @@ __all__ = [
     "GraphOptions",
     "IndexedSlices",
     "InteractiveSession",
+    "MetaGraphDef",
     "NameAttrList",
     "NodeDef",
     "OpError",
@@ -74,6 +77,7 @@ __all__ = [
     "RunOptions",
     "Session",
     "Tensor",
+    "TensorInfo",
     "TensorShape",
     "__version__",
     "add_to_collection",

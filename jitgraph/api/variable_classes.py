@@ -10,11 +10,14 @@ from typing import Any, ClassVar, NoReturn
 
 from jitgraph.api.initial_values import guard_reads, initialized_value
 from jitgraph.api.scope_store import scope_store
+from jitgraph.api.slice_info import SaveSliceInfo
 from jitgraph.graph.collection import GraphKeys
 from jitgraph.graph.convert import convert_to_tensor, register_tensor_conversion_function
+from jitgraph.graph.defaults import get_default_graph
 from jitgraph.graph.dtypes import DType
 from jitgraph.graph.graph import Graph
 from jitgraph.graph.indexed_slices import IndexedSlices
+from jitgraph.graph.names import into_scope, is_in_scope, out_of_scope
 from jitgraph.graph.operand import Operand
 from jitgraph.graph.operation import Operation
 from jitgraph.graph.scopes import device, init_scope, name_scope
@@ -24,6 +27,7 @@ from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw
 from jitgraph.ops.strided import Masks
 from jitgraph.ops.variables import variable_sizes
+from jitgraph.proto import messages
 
 __all__ = [
     "Variable",
@@ -34,7 +38,7 @@ __all__ = [
     "resource_variables_enabled",
 ]
 
-_USE_RESOURCE_POSITION = 11  # Among the arguments of `Variable`.
+_VARIABLE_DEF_POSITION, _USE_RESOURCE_POSITION = 6, 11  # Among the arguments of `Variable`.
 _resource_by_default = False
 
 
@@ -103,11 +107,16 @@ class Variable(Operand):
     handle_or_ref: Tensor  # What update ops take, and what gradients are taken against.
     initializer: Operation
     initial_value: Tensor
+    _save_slice_info: SaveSliceInfo | None = None
+
+    SaveSliceInfo: ClassVar = SaveSliceInfo
 
     def __new__(cls, *args: Any, **kwargs: Any) -> Variable:
         if cls is not Variable:
             return super().__new__(cls)
         asked = args[_USE_RESOURCE_POSITION] if len(args) > _USE_RESOURCE_POSITION else kwargs.get("use_resource")
+        proto = args[_VARIABLE_DEF_POSITION] if len(args) > _VARIABLE_DEF_POSITION else kwargs.get("variable_def")
+        asked = asked if proto is None else proto.is_resource
         choices = (asked, getattr(scope_store().current, "use_resource", None), _resource_by_default)
         use_resource = next(choice for choice in choices if choice is not None)
         return super().__new__(ResourceVariable if use_resource else RefVariable)
@@ -131,7 +140,10 @@ class Variable(Operand):
         shape: Any = None,
     ) -> None:
         if variable_def is not None:
-            raise NotImplementedError("Creating a Variable from a variable_def is not supported.")
+            if initial_value is not None:
+                raise ValueError("variable_def and initial_value are mutually exclusive.")
+            self._adopt(variable_def, import_scope)
+            return
         if initial_value is None:
             raise ValueError("initial_value must be specified.")
         if not isinstance(collections, list | tuple | set | None):
@@ -156,7 +168,57 @@ class Variable(Operand):
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
         self.graph.add_to_collections([*keys, GraphKeys.TRAINABLE_VARIABLES] if self.trainable else keys, self)
 
+    # As a VariableDef, which names the nodes of a variable.
+
+    @staticmethod
+    def from_proto(variable_def: Any, import_scope: str | None = None) -> Variable:
+        """The variable whose nodes are already in the default graph. It joins no collection."""
+        return Variable(variable_def=variable_def, import_scope=import_scope)
+
+    def _adopt(self, proto: Any, scope: str | None) -> None:
+        graph = get_default_graph()
+        self.handle_or_ref = graph.get_tensor_by_name(into_scope(proto.variable_name, scope))
+        self.initializer = graph.get_operation_by_name(into_scope(proto.initializer_name, scope))
+        if proto.initial_value_name:
+            self.initial_value = graph.get_tensor_by_name(into_scope(proto.initial_value_name, scope))
+        elif self.initializer.inputs:
+            self.initial_value = self.initializer.inputs[-1]
+        self._adopt_snapshot(graph.get_tensor_by_name(into_scope(proto.snapshot_name, scope)))
+        self.constraint = None
+        self.trainable = proto.trainable
+        self.synchronization = VariableSynchronization(proto.synchronization)
+        self.aggregation = VariableAggregation(proto.aggregation)
+        if proto.HasField("save_slice_info_def"):
+            self._save_slice_info = SaveSliceInfo(save_slice_info_def=proto.save_slice_info_def, import_scope=scope)
+
+    def to_proto(self, export_scope: str | None = None) -> Any:
+        """The VariableDef, or None for a variable outside `export_scope`."""
+        if not is_in_scope(self.handle_or_ref.name, export_scope):
+            return None
+        initial = self.initial_value.name
+        return messages.VariableDef(
+            variable_name=out_of_scope(self.handle_or_ref.name, export_scope),
+            initializer_name=out_of_scope(self.initializer.name, export_scope),
+            initial_value_name=out_of_scope(initial, export_scope) if is_in_scope(initial, export_scope) else "",
+            snapshot_name=out_of_scope(self._snapshot().name, export_scope),
+            save_slice_info_def=self._save_slice_info and self._save_slice_info.to_proto(export_scope),
+            is_resource=self.is_resource,
+            trainable=self.trainable,
+            synchronization=self.synchronization.value,
+            aggregation=self.aggregation.value,
+        )
+
+    def _set_save_slice_info(self, save_slice_info: Any) -> None:
+        self._save_slice_info = save_slice_info
+
     # What each kind does in its own way.
+
+    def _snapshot(self) -> Tensor:
+        """The read that was made with the variable."""
+        raise NotImplementedError
+
+    def _adopt_snapshot(self, snapshot: Tensor) -> None:
+        raise NotImplementedError
 
     def _build(self, scope: str, shape: Any, validate_shape: bool, caching_device: Any) -> None:
         """Adds the variable's own op, its initialiser and its first read."""
@@ -283,6 +345,12 @@ class RefVariable(Variable):
         with self.graph.colocate_with(ref) if caching_device is None else device(caching_device):
             self._alias = raw.Identity(ref, name="read")
 
+    def _snapshot(self) -> Tensor:
+        return self._alias
+
+    def _adopt_snapshot(self, snapshot: Tensor) -> None:
+        self._alias = snapshot
+
     def _as_graph_element(self) -> Tensor:
         return self.handle_or_ref
 
@@ -329,6 +397,14 @@ class ResourceVariable(Variable):
             if caching_device is not None:
                 with device(caching_device):
                     self._cached = raw.Identity(self._element)
+
+    def _snapshot(self) -> Tensor:
+        return self._element if self._cached is None else self._cached
+
+    def _adopt_snapshot(self, snapshot: Tensor) -> None:
+        self._element = snapshot
+        while self._element.op.type == "Identity":
+            self._element, self._cached = self._element.op.inputs[0], snapshot
 
     @property
     def handle(self) -> Tensor:
