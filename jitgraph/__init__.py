@@ -9,16 +9,20 @@ from jitgraph.api import (
     debugging,
     dtypes,
     errors,
+    gfile,
     image,
     initializers,
+    io,
     linalg,
     manip,
     math,
     nest,
     nn,
+    python_io,
     random,
     signal,
     sparse,
+    summary,
     train,
 )
 from jitgraph.api import signal as spectral
@@ -39,8 +43,10 @@ from jitgraph.api.framework import *
 from jitgraph.api.functional import *
 from jitgraph.api.gradients import *
 from jitgraph.api.hessians import *
+from jitgraph.api.importing import *
 from jitgraph.api.indexing import *
 from jitgraph.api.initializer_classes import *
+from jitgraph.api.io.parsing import *
 from jitgraph.api.matrices import *
 from jitgraph.api.namespaces import register as _register_namespaces
 from jitgraph.api.nn.pools import *

@@ -28,15 +28,21 @@ from jitgraph.runtime.session import InteractiveSession, Session
 
 AttrValue = messages.AttrValue
 ConfigProto = messages.ConfigProto
+Event = messages.Event
 GPUOptions = messages.GPUOptions
 GraphDef = messages.GraphDef
 GraphOptions = messages.GraphOptions
+HistogramProto = messages.HistogramProto
+LogMessage = messages.LogMessage
 MetaGraphDef = messages.MetaGraphDef
 NameAttrList = messages.NameAttrList
 NodeDef = messages.NodeDef
 OptimizerOptions = messages.OptimizerOptions
 RunMetadata = messages.RunMetadata
 RunOptions = messages.RunOptions
+SessionLog = messages.SessionLog
+Summary = messages.Summary
+SummaryMetadata = messages.SummaryMetadata
 TensorInfo = messages.TensorInfo
 
 VERSION = __version__ = "1.15.5"  # The TensorFlow whose behaviour this is; programs check it.
@@ -60,13 +66,16 @@ __all__ = [
     "ConfigProto",
     "DeviceSpec",
     "Dimension",
+    "Event",
     "GPUOptions",
     "Graph",
     "GraphDef",
     "GraphKeys",
     "GraphOptions",
+    "HistogramProto",
     "IndexedSlices",
     "InteractiveSession",
+    "LogMessage",
     "MetaGraphDef",
     "NameAttrList",
     "NodeDef",
@@ -76,6 +85,9 @@ __all__ = [
     "RunMetadata",
     "RunOptions",
     "Session",
+    "SessionLog",
+    "Summary",
+    "SummaryMetadata",
     "Tensor",
     "TensorInfo",
     "TensorShape",

@@ -1,7 +1,35 @@
 """`tf.train`: optimisers, learning-rate schedules, moving averages and the global step."""
 
 # ruff: noqa: F401
+from jitgraph.api.summary.events import summary_iterator
 from jitgraph.api.train.averages import ExponentialMovingAverage
+from jitgraph.api.train.checkpoint_readers import (
+    NewCheckpointReader,
+    init_from_checkpoint,
+    list_variables,
+    load_checkpoint,
+    load_variable,
+)
+from jitgraph.api.train.checkpoint_state import (
+    checkpoint_exists,
+    generate_checkpoint_state_proto,
+    get_checkpoint_mtimes,
+    get_checkpoint_state,
+    latest_checkpoint,
+    remove_checkpoint,
+    update_checkpoint_state,
+)
+from jitgraph.api.train.examples import (
+    BytesList,
+    Example,
+    Feature,
+    FeatureList,
+    FeatureLists,
+    Features,
+    FloatList,
+    Int64List,
+    SequenceExample,
+)
 from jitgraph.api.train.optimizer import Optimizer
 from jitgraph.api.train.optimizers import (
     AdadeltaOptimizer,
@@ -17,6 +45,7 @@ from jitgraph.api.train.proximal import (
     ProximalAdagradOptimizer,
     ProximalGradientDescentOptimizer,
 )
+from jitgraph.api.train.saver import Saver
 from jitgraph.api.train.schedules import (
     cosine_decay,
     cosine_decay_restarts,
@@ -35,5 +64,6 @@ from jitgraph.api.train.steps import (
     get_or_create_global_step,
     global_step,
 )
+from jitgraph.proto.messages import SaverDef
 
 piecewise_constant_decay = piecewise_constant

@@ -1,0 +1,6 @@
+"""`tf.io`: files, records and the parsing of examples."""
+
+# ruff: noqa: F401, F403
+from jitgraph.api.io import gfile
+from jitgraph.api.io.parsing import *
+from jitgraph.api.io.records import TFRecordCompressionType, TFRecordOptions, TFRecordWriter, tf_record_iterator
