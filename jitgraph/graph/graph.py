@@ -9,8 +9,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from typing import Any
 
-from jitgraph.graph import serialize
-from jitgraph.graph.collection import Collections
+from jitgraph.graph import export
+from jitgraph.graph.collection import Collections, GraphKeys
 from jitgraph.graph.devices import DeviceSpec, canonical_name
 from jitgraph.graph.dtypes import DType
 from jitgraph.graph.indexed_slices import IndexedSlices
@@ -38,6 +38,10 @@ class Graph(Collections):
         self._name_uses: dict[str, int] = {}
         self._unfeedable: set[Tensor] = set()
         self._unfetchable: set[Operation] = set()
+        # What files said about the op types and functions of nodes that cannot run, so that those can be exported.
+        self.imported_op_defs: dict[str, Any] = {}
+        self.imported_functions: dict[str, Any] = {}
+        self._state_owners: dict[tuple[Any, ...], Operation] = {}  # By type, container and shared name.
         self._scopes = ScopeState()
         self._lock = threading.Lock()
 
@@ -87,6 +91,26 @@ class Graph(Collections):
             tensor._consumers.append(op)
         return op
 
+    @contextlib.contextmanager
+    def _all_or_nothing(self) -> Iterator[None]:
+        """If the block fails, takes back the operations and the names that were added during it."""
+        self._check_not_finalized()
+        tables: list[dict[str, Any]] = [self._name_uses, self.imported_op_defs, self.imported_functions]
+        version, sizes = self.version, [len(table) for table in tables]
+        try:
+            yield
+        except BaseException:
+            with self._lock:
+                while len(self._operations) > version:
+                    _, op = self._operations.popitem()
+                    for users in [x._consumers for x in op.inputs] + ([op.region.ops] if op.region else []):
+                        if users and users[-1] is op:
+                            users.pop()
+                for table, size in zip(tables, sizes):
+                    while len(table) > size:
+                        table.popitem()
+            raise
+
     @property
     def last_id(self) -> int:
         """The id of the newest operation, which is also their number."""
@@ -97,8 +121,9 @@ class Graph(Collections):
         return len(self._operations)
 
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
-        """Returns the `GraphDef` of the operations, or of those added since `version` was `from_version`."""
-        return serialize.graph_def(self.get_operations()[from_version:], add_shapes)
+        """Returns a `GraphDef` that TensorFlow runs, or the part added since `version` was `from_version`."""
+        steps = self.get_collection(GraphKeys.TRAIN_OP)
+        return export.graph_def(self.get_operations(), steps, from_version or 0, add_shapes)
 
     # Names.
 
@@ -117,6 +142,15 @@ class Graph(Collections):
                 self._name_uses[key + suffix] = 1
                 self._name_uses[key] = max(uses, 1)
         return name + suffix
+
+    def _reserve_names(self, names: Iterable[str]) -> None:
+        """Keeps `unique_name` from giving out these whole names."""
+        with self._lock:
+            for name in names:
+                self._name_uses.setdefault(name.lower(), 1)
+
+    def _has_operation(self, name: str) -> bool:
+        return name in self._operations
 
     def get_name_scope(self) -> str:
         return self._scopes.name

@@ -14,6 +14,7 @@ from jitgraph.graph.shapes import TensorShape
 from jitgraph.proto import messages
 
 if TYPE_CHECKING:
+    from jitgraph.graph.export.draft import Node
     from jitgraph.graph.operation import Operation
 
 GRAPH_DEF_VERSION = 134
@@ -117,6 +118,8 @@ def _shape_proto(sizes: tuple[int | None, ...] | None) -> Any:
 
 def attr_value(value: Any) -> Any:
     """The AttrValue of an attribute, or of a tuple of attributes of one kind."""
+    if isinstance(value, messages.AttrValue):
+        return value
     if not isinstance(value, tuple | list):
         field, content = _attr_field(value)
         return messages.AttrValue(**{field: content})
@@ -155,23 +158,28 @@ def _attr_field(value: Any) -> tuple[str, Any]:
 
 def node_def(op: Operation) -> Any:
     """The NodeDef of an operation."""
-    node = messages.NodeDef(name=op.name, op=op.type, device=op.device)
-    node.input.extend(tensor.name.removesuffix(":0") for tensor in op.inputs)
-    node.input.extend(f"^{control.name}" for control in op.control_inputs)
-    for name, value in op.attrs.items():
-        node.attr[name].CopyFrom(attr_value(value))
+    node = messages.NodeDef()
+    _write_node(node, op, [control.name for control in op.control_inputs])
     return node
 
 
-def graph_def(operations: Iterable[Operation], add_shapes: bool = False) -> Any:
-    """The GraphDef of some operations. `add_shapes` records what is known of each output's shape."""
+def _write_node(node: Any, op: Operation | Node, control_names: list[str]) -> None:
+    node.name, node.op, node.device = op.name, op.type, op.device
+    node.input.extend([tensor.name.removesuffix(":0") for tensor in op.inputs] + [f"^{name}" for name in control_names])
+    for name, value in op.attrs.items():
+        try:
+            node.attr[name].CopyFrom(attr_value(value))
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"Cannot write the attribute '{name}' of '{op.name}': {error}") from None
+
+
+def graph_def(operations: Iterable[Operation | Node], add_shapes: bool = False) -> Any:
+    """The GraphDef of some operations as they are. `add_shapes` records what is known of each output's shape."""
     graph = messages.GraphDef(versions={"producer": GRAPH_DEF_VERSION})
     for op in operations:
-        node = node_def(op)
+        node = graph.node.add()
         # TensorFlow sorts control inputs here, though not in an operation's own NodeDef.
-        first_control = len(op.inputs)
-        node.input[first_control:] = sorted(node.input[first_control:])
+        _write_node(node, op, sorted(control.name for control in op.control_inputs))
         if add_shapes and op.outputs:
             node.attr["_output_shapes"].CopyFrom(attr_value([output.shape for output in op.outputs]))
-        graph.node.append(node)
     return graph
