@@ -20,6 +20,7 @@ from jitgraph.api import (
     nn,
     python_io,
     random,
+    saved_model,
     signal,
     sparse,
     summary,

@@ -88,7 +88,7 @@ def _written(key: str, item: Any, scope: str | None) -> tuple[str, Any]:
 
 
 class CollectionReader:
-    """Fills the collections of a graph that a MetaGraph's nodes have been imported into, below `scope`."""
+    """Finds the items of a MetaGraph's collections in the graph that has its nodes below `scope`."""
 
     def __init__(self, meta_graph: Any, graph: Graph, scope: str, read_saver: Callable[..., Any]) -> None:
         self._meta_graph = meta_graph
@@ -96,13 +96,13 @@ class CollectionReader:
         self._scope = scope
         self._read_saver = read_saver
         self._nodes = {node.name for node in meta_graph.graph_def.node}
-        self.variables: dict[str, Variable] = {}  # One object for each, however many collections list it.
+        self._variables: dict[str, Variable] = {}  # One object for each, however many collections list it.
 
-    def read(self, wanted: Callable[[str], bool]) -> None:
-        keys = set(self._meta_graph.collection_def) - {UNBOUND_INPUTS, *_CONTEXT_KEYS}
-        for key in sorted(filter(wanted, keys), key=lambda key: (key not in VARIABLE_KEYS, key)):
-            for item in self._items(key, self._meta_graph.collection_def[key]):
-                self._graph.add_to_collection(key, item)
+    def read(self, wanted: Callable[[str], bool]) -> dict[str, list[Any]]:
+        collections = self._meta_graph.collection_def
+        keys = sorted(set(collections) - {UNBOUND_INPUTS, *_CONTEXT_KEYS})
+        keys.sort(key=lambda key: key != GraphKeys.GLOBAL_VARIABLES)  # Others may only name its items.
+        return {key: self._items(key, collections[key]) for key in keys if wanted(key)}
 
     def _items(self, key: str, collection: Any) -> list[Any]:
         kind = collection.WhichOneof("kind")
@@ -115,8 +115,8 @@ class CollectionReader:
         return list(values)
 
     def _element(self, key: str, name: str) -> Any:
-        if key in VARIABLE_KEYS and name in self.variables:  # As old releases list the global step.
-            return self.variables[name]
+        if key in VARIABLE_KEYS and name in self._variables:  # As old releases list the global step.
+            return self._variables[name]
         try:
             return self._graph.as_graph_element(into_scope(name, self._scope))
         except KeyError:
@@ -137,8 +137,8 @@ class CollectionReader:
 
     def _variable(self, variable_def: Any, key: str) -> Variable:
         name = variable_def.variable_name
-        if name not in self.variables:
-            self.variables[name] = Variable.from_proto(variable_def, self._scope)
+        if name not in self._variables:
+            self._variables[name] = Variable.from_proto(variable_def, self._scope)
         if key == GraphKeys.TRAINABLE_VARIABLES:  # Before TensorFlow 1.9, only the collection says so.
-            self.variables[name].trainable = True
-        return self.variables[name]
+            self._variables[name].trainable = True
+        return self._variables[name]

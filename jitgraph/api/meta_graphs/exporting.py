@@ -48,7 +48,7 @@ def export_meta_graph(
         _keep_scope(meta_graph, export_scope)
     if clear_devices:
         remove_devices(meta_graph.graph_def)
-    _describe(meta_graph, strip_default_attrs)
+    _describe(meta_graph, graph, strip_default_attrs)
     export_collections(meta_graph, graph, keys, export_scope)
 
     if filename:
@@ -116,10 +116,11 @@ def _rescope_attrs(node: Any, scope: str) -> None:
         node.attr["frame_name"].s = out_of_scope(node.attr["frame_name"].s.decode(), scope).encode()
 
 
-def _describe(meta_graph: Any, strip_default_attrs: bool) -> None:
+def _describe(meta_graph: Any, graph: Graph, strip_default_attrs: bool) -> None:
     """Fills in the MetaInfoDef."""
     nodes = list(_all_nodes(meta_graph.graph_def))
-    op_defs = {op_type: found for op_type in sorted({node.op for node in nodes}) if (found := op_def(op_type))}
+    found = {name: op_def(name) or graph.imported_op_defs.get(name) for name in sorted({node.op for node in nodes})}
+    op_defs = {name: definition for name, definition in found.items() if definition is not None}
     info = meta_graph.meta_info_def
     info.tensorflow_version = _WRITTEN_AS_VERSION
     info.tensorflow_git_version = "jitgraph"

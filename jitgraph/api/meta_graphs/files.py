@@ -20,17 +20,21 @@ def damaged(path: str, cause: object) -> errors.DataLossError:
 
 
 def write_message(message: Any, path: Any, as_text: bool) -> None:
-    content = text_format.MessageToBytes(message) if as_text else message.SerializeToString(deterministic=True)
-    Path(os.fsdecode(path)).parent.mkdir(parents=True, exist_ok=True)
+    content = (
+        text_format.MessageToString(message).encode() if as_text else message.SerializeToString(deterministic=True)
+    )
+    with atomic.op_errors(path):
+        Path(os.fsdecode(path)).parent.mkdir(parents=True, exist_ok=True)
     with atomic.replacing(path) as file:
         file.write(content)
 
 
 def read_message(message_type: type, path: str) -> Any:
     """The message in a file of either form."""
-    if os.path.getsize(path) > MAX_FILE_BYTES:
-        raise damaged(path, "it is larger than 2 GB")
-    content = Path(path).read_bytes()
+    with atomic.op_errors(path):
+        if os.path.getsize(path) > MAX_FILE_BYTES:
+            raise damaged(path, "it is larger than 2 GB")
+        content = Path(path).read_bytes()
     message = message_type()
     try:
         message.ParseFromString(content)

@@ -1,6 +1,7 @@
 """`tf.train`: optimisers, learning-rate schedules, moving averages and the global step."""
 
 # ruff: noqa: F401
+from jitgraph.api.meta_graphs import export_meta_graph
 from jitgraph.api.summary.events import summary_iterator
 from jitgraph.api.train.averages import ExponentialMovingAverage
 from jitgraph.api.train.checkpoint_readers import (
@@ -30,6 +31,7 @@ from jitgraph.api.train.examples import (
     Int64List,
     SequenceExample,
 )
+from jitgraph.api.train.meta_graph_import import import_meta_graph
 from jitgraph.api.train.optimizer import Optimizer
 from jitgraph.api.train.optimizers import (
     AdadeltaOptimizer,
