@@ -4,7 +4,11 @@
 import sys as _sys
 
 from jitgraph.api import (
+    audio,
     bitwise,
+    lookup,
+    quantization,
+    strings,
     compat,
     debugging,
     dtypes,
@@ -62,6 +66,10 @@ from jitgraph.api.slicing import *
 from jitgraph.api.sparse_ops import *
 from jitgraph.api.state import *
 from jitgraph.api.tensor_array import *
+from jitgraph.api.fake_quantization import *
+from jitgraph.api.text.features import *
+from jitgraph.api.text.strings import *
+from jitgraph.api.text.tables import *
 from jitgraph.api.variable_classes import *
 from jitgraph.api.variable_scope import *
 from jitgraph.api.variables import *

@@ -16,3 +16,7 @@ from jitgraph.api.sparse_ops import sparse_tensor_dense_matmul as matmul
 from jitgraph.api.sparse_ops import sparse_tensor_dense_matmul as sparse_dense_matmul
 from jitgraph.api.sparse_ops import sparse_tensor_to_dense as to_dense
 from jitgraph.api.sparse_ops import sparse_transpose as transpose
+from jitgraph.api.text.features import cross, cross_hashed
+from jitgraph.api.text.features import sparse_concat as concat
+from jitgraph.api.text.features import sparse_fill_empty_rows as fill_empty_rows
+from jitgraph.api.text.features import sparse_slice as slice

@@ -34,20 +34,20 @@ __all__ = [
 ]
 
 
-def _as_sparse(value: Any) -> SparseTensor:
+def as_sparse(value: Any) -> SparseTensor:
     if not isinstance(value, SparseTensor | SparseTensorValue):
         raise TypeError("Input must be a SparseTensor.")
     return value if isinstance(value, SparseTensor) else SparseTensor.from_value(value)
 
 
-def _parts(x: SparseTensor) -> list[Tensor]:
+def parts_of(x: SparseTensor) -> list[Tensor]:
     return [x.indices, x.values, x.dense_shape]
 
 
 def convert_to_tensor_or_sparse_tensor(value: Any, dtype: Any = None, name: str | None = None) -> Tensor | SparseTensor:
     if not isinstance(value, SparseTensor | SparseTensorValue):
         return convert_to_tensor(value, dtype, name)
-    x = _as_sparse(value)
+    x = as_sparse(value)
     if dtype is not None and not dtypes.as_dtype(dtype).is_compatible_with(x.dtype):
         raise RuntimeError(f"Sparse dtype: requested = {dtypes.as_dtype(dtype).name}, actual = {x.dtype.name}")
     return x
@@ -94,7 +94,7 @@ def sparse_to_dense(
 def sparse_tensor_to_dense(
     sp_input: Any, default_value: Any = None, validate_indices: bool = True, name: str | None = None
 ) -> Tensor:
-    x = _as_sparse(sp_input)
+    x = as_sparse(sp_input)
     if default_value is None:
         default_value = arrays.zeros([], x.dtype.base_dtype)
     return sparse_to_dense(x.indices, x.dense_shape, x.values, default_value, validate_indices, name)
@@ -102,7 +102,7 @@ def sparse_tensor_to_dense(
 
 def sparse_retain(sp_input: Any, to_retain: Any) -> SparseTensor:
     """Keeps the listed elements whose flag is true."""
-    x, to_retain = _as_sparse(sp_input), convert_to_tensor(to_retain)
+    x, to_retain = as_sparse(sp_input), convert_to_tensor(to_retain)
     x.values.shape.assert_is_compatible_with(to_retain.shape.with_rank(1))
     kept = arrays.reshape(where(to_retain), [-1])
     return SparseTensor(gather(x.indices, kept), gather(x.values, kept), arrays.identity(x.dense_shape))
@@ -110,8 +110,8 @@ def sparse_retain(sp_input: Any, to_retain: Any) -> SparseTensor:
 
 def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
     """The same tensor, listed in row-major order."""
-    x = _as_sparse(sp_input)
-    indices, values = raw.SparseReorder(*_parts(x), name=name)
+    x = as_sparse(sp_input)
+    indices, values = raw.SparseReorder(*parts_of(x), name=name)
     return SparseTensor(
         indices, values, x.shape.as_list() if x.shape.is_fully_defined() else arrays.identity(x.dense_shape)
     )
@@ -119,10 +119,10 @@ def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
 
 def sparse_reshape(sp_input: Any, shape: Any, name: str | None = None) -> SparseTensor:
     """Reshapes the tensor that `sp_input` stands for. One size may be -1."""
-    x = _as_sparse(sp_input)
+    x = as_sparse(sp_input)
     shape = convert_to_tensor(shape, dtype_hint=dtypes.int64)
     shape = shape if shape.dtype is dtypes.int64 else raw.Cast(shape, DstT=dtypes.int64)
-    with name_scope(name, "SparseReshape", _parts(x)) as scope:
+    with name_scope(name, "SparseReshape", parts_of(x)) as scope:
         indices, dense_shape = raw.SparseReshape(x.indices, x.dense_shape, shape, name=scope)
         old, wanted = known_value(x.dense_shape), known_value(shape)
         if old is not None and wanted is not None:
@@ -132,8 +132,8 @@ def sparse_reshape(sp_input: Any, shape: Any, name: str | None = None) -> Sparse
 
 def sparse_transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
     """Permutes the axes, by default reversing them, and lists the result in row-major order."""
-    x = _as_sparse(sp_input)
-    with name_scope(name, "SparseTranspose", _parts(x)):
+    x = as_sparse(sp_input)
+    with name_scope(name, "SparseTranspose", parts_of(x)):
         if perm is None:
             perm = arrays.range(arrays.size(x.dense_shape) - 1, -1, -1)
         return sparse_reorder(SparseTensor(gather(x.indices, perm, axis=1), x.values, gather(x.dense_shape, perm)))
@@ -147,11 +147,11 @@ def sparse_reduce_sum(
     keep_dims: bool | None = None,
 ) -> Tensor:
     """Like `reduce_sum`. The result is dense."""
-    x = _as_sparse(sp_input)
+    x = as_sparse(sp_input)
     axis = either_spelling("axis", axis, "reduction_axes", reduction_axes)
     keepdims = either_spelling("keepdims", keepdims, "keep_dims", keep_dims)
     axes = arrays.range(arrays.size(x.dense_shape)) if axis is None else axis
-    return raw.SparseReduceSum(*_parts(x), axes, keep_dims=bool(keepdims))
+    return raw.SparseReduceSum(*parts_of(x), axes, keep_dims=bool(keepdims))
 
 
 def sparse_add(a: Any, b: Any, threshold: Any = None, thresh: Any = None) -> Tensor:
@@ -161,21 +161,21 @@ def sparse_add(a: Any, b: Any, threshold: Any = None, thresh: Any = None) -> Ten
         a, b = b, a
     if isinstance(b, SparseTensor | SparseTensorValue):
         raise NotImplementedError("sparse_add of two SparseTensors is not supported; one operand must be dense.")
-    return raw.SparseTensorDenseAdd(*_parts(_as_sparse(a)), b)
+    return raw.SparseTensorDenseAdd(*parts_of(as_sparse(a)), b)
 
 
 def sparse_softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
     """Softmax over the listed elements of each innermost row. They must be listed in row-major order."""
-    x = _as_sparse(sp_input)
-    with name_scope(name, "SparseSoftmax", _parts(x)):
-        return SparseTensor(x.indices, raw.SparseSoftmax(*_parts(x)), x.dense_shape)
+    x = as_sparse(sp_input)
+    with name_scope(name, "SparseSoftmax", parts_of(x)):
+        return SparseTensor(x.indices, raw.SparseSoftmax(*parts_of(x)), x.dense_shape)
 
 
 def sparse_tensor_dense_matmul(
     sp_a: Any, b: Any, adjoint_a: bool = False, adjoint_b: bool = False, name: str | None = None
 ) -> Tensor:
     """A sparse matrix, listed in any order, times a dense one."""
-    a = _as_sparse(sp_a)
-    with name_scope(name, "SparseTensorDenseMatMul", [*_parts(a), b]):
+    a = as_sparse(sp_a)
+    with name_scope(name, "SparseTensorDenseMatMul", [*parts_of(a), b]):
         b = convert_to_tensor(b, name="b")
-        return raw.SparseTensorDenseMatMul(*_parts(a), b, adjoint_a=adjoint_a, adjoint_b=adjoint_b)
+        return raw.SparseTensorDenseMatMul(*parts_of(a), b, adjoint_a=adjoint_a, adjoint_b=adjoint_b)

@@ -18,7 +18,7 @@ from jitgraph.ops.sizes import check_rank, insist, merged, replaced
 from jitgraph.ops.static import constant_shape
 
 _ATTRS = "align_corners: bool = False; half_pixel_centers: bool = False"
-_PIXELS = "floating | index | int8 | int16 | uint8 | uint16"
+PIXELS = "floating | index | int8 | int16 | uint8 | uint16"
 _ROWS, _COLUMNS = 1, 2
 
 
@@ -33,7 +33,7 @@ def _source_shape(grad: Tensor, images: Tensor) -> Sizes:
     return images.shape.sizes
 
 
-def _resized(images: np.ndarray, size: np.ndarray) -> tuple[int, ...]:
+def resized(images: np.ndarray, size: np.ndarray) -> tuple[int, ...]:
     if images.ndim != 4:
         raise ValueError(f"input must be 4-dimensional, not {images.ndim}-dimensional")
     if size.shape != (2,):
@@ -45,7 +45,7 @@ def _resized(images: np.ndarray, size: np.ndarray) -> tuple[int, ...]:
     return (images.shape[0], *size.tolist(), images.shape[3])
 
 
-def _lower_resized(b: Builder, images: Node, size: Node) -> tuple[Dim, ...]:
+def lower_resized(b: Builder, images: Node, size: Node) -> tuple[Dim, ...]:
     insist(images.ndim == 4, "images have four axes")
     height, width = b.sizes(b.conform(size, (2,)))
     for length in (height, width, *images.shape[1:]):
@@ -53,7 +53,7 @@ def _lower_resized(b: Builder, images: Node, size: Node) -> tuple[Dim, ...]:
     return images.shape[0], height, width, images.shape[3]
 
 
-def _coordinates(old: int, new: int, corners: bool, centres: bool) -> np.ndarray:
+def coordinates(old: int, new: int, corners: bool, centres: bool) -> np.ndarray:
     """Where each new pixel's corner, or its centre, lies among the old ones."""
     if corners and centres:
         raise ValueError("If half_pixel_centers is True, align_corners must be False.")
@@ -100,7 +100,7 @@ def _sample(draw: Draw) -> Sample:
 
 
 def _nearest(old: int, new: int, corners: bool, centres: bool) -> np.ndarray:
-    positions = _coordinates(old, new, corners, centres).astype(np.float64) + 0.5 * corners
+    positions = coordinates(old, new, corners, centres).astype(np.float64) + 0.5 * corners
     return np.minimum(positions.astype(int), old - 1)
 
 
@@ -109,21 +109,21 @@ def _lower_nearest(b: Builder, old: Dim, new: Dim, corners: bool, centres: bool)
 
 
 def _pick(x: np.ndarray, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool) -> np.ndarray:
-    shape = _resized(x, size)
+    shape = resized(x, size)
     for axis in _COLUMNS, _ROWS:
         x = x.take(_nearest(x.shape[axis], shape[axis], align_corners, half_pixel_centers), axis)
     return x
 
 
 def _lower_pick(b: Builder, x: Node, size: Node, *, align_corners: bool, half_pixel_centers: bool) -> Node:
-    shape = _lower_resized(b, x, size)
+    shape = lower_resized(b, x, size)
     for axis in _COLUMNS, _ROWS:
         x = b.gather(x, _lower_nearest(b, x.shape[axis], shape[axis], align_corners, half_pixel_centers), axis)
     return x
 
 
 def _unpick(grad: np.ndarray, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool) -> np.ndarray:
-    shape = _resized(grad, size)
+    shape = resized(grad, size)
     for axis in _ROWS, _COLUMNS:
         sources = _nearest(shape[axis], grad.shape[axis], align_corners, half_pixel_centers)
         grad = _add_along(axis, shape[axis], (sources, grad))
@@ -131,7 +131,7 @@ def _unpick(grad: np.ndarray, size: np.ndarray, *, align_corners: bool, half_pix
 
 
 def _lower_unpick(b: Builder, grad: Node, size: Node, *, align_corners: bool, half_pixel_centers: bool) -> Node:
-    shape = _lower_resized(b, grad, size)
+    shape = lower_resized(b, grad, size)
     for axis in _ROWS, _COLUMNS:
         sources = _lower_nearest(b, shape[axis], grad.shape[axis], align_corners, half_pixel_centers)
         grad = add_along(b, axis, shape[axis], (sources, grad))
@@ -139,7 +139,7 @@ def _lower_unpick(b: Builder, grad: Node, size: Node, *, align_corners: bool, ha
 
 
 define(
-    f"ResizeNearestNeighbor(images: T, size: int32) -> resized_images: T; T: {_PIXELS}; {_ATTRS}",
+    f"ResizeNearestNeighbor(images: T, size: int32) -> resized_images: T; T: {PIXELS}; {_ATTRS}",
     shape=_shape,
     reference=_pick,
     lower=_lower_pick,
@@ -161,7 +161,7 @@ define(
 
 def _neighbours(axis: int, old: int, new: int, corners: bool, centres: bool) -> list[np.ndarray]:
     """The old pixels before and after each new one, and the share of the second, shaped to broadcast."""
-    positions = _coordinates(old, new, corners, centres) - 0.5 * centres
+    positions = coordinates(old, new, corners, centres) - 0.5 * centres
     before, after = (np.clip(whole(positions).astype(int), 0, old - 1) for whole in (np.floor, np.ceil))
     return [before, after, (positions - np.floor(positions)).reshape(replaced((1,) * 4, axis, new))]
 
@@ -174,7 +174,7 @@ def _lower_neighbours(b: Builder, axis: int, old: Dim, new: Dim, corners: bool, 
 
 
 def _blend(x: np.ndarray, size: np.ndarray, *, align_corners: bool, half_pixel_centers: bool) -> np.ndarray:
-    shape, x = _resized(x, size), x.astype(np.float32)
+    shape, x = resized(x, size), x.astype(np.float32)
     for axis in _COLUMNS, _ROWS:
         before, after, share = _neighbours(axis, x.shape[axis], shape[axis], align_corners, half_pixel_centers)
         first, second = x.take(before, axis), x.take(after, axis)
@@ -183,7 +183,7 @@ def _blend(x: np.ndarray, size: np.ndarray, *, align_corners: bool, half_pixel_c
 
 
 def _lower_blend(b: Builder, x: Node, size: Node, *, align_corners: bool, half_pixel_centers: bool) -> Node:
-    shape, x = _lower_resized(b, x, size), b.cast(x, np.float32)
+    shape, x = lower_resized(b, x, size), b.cast(x, np.float32)
     for axis in _COLUMNS, _ROWS:
         before, after, share = _lower_neighbours(b, axis, x.shape[axis], shape[axis], align_corners, half_pixel_centers)
         first, second = b.gather(x, before, axis), b.gather(x, after, axis)
@@ -193,7 +193,7 @@ def _lower_blend(b: Builder, x: Node, size: Node, *, align_corners: bool, half_p
 
 def _unblend(grad: np.ndarray, x: np.ndarray, *, align_corners: bool, half_pixel_centers: bool) -> np.ndarray:
     check_rank(4, grad, x)
-    merged(_resized(grad, np.array(x.shape[1:3])), x.shape)
+    merged(resized(grad, np.array(x.shape[1:3])), x.shape)
     for axis in _ROWS, _COLUMNS:
         old, new = x.shape[axis], grad.shape[axis]
         before, after, share = _neighbours(axis, old, new, align_corners, half_pixel_centers)
@@ -202,7 +202,7 @@ def _unblend(grad: np.ndarray, x: np.ndarray, *, align_corners: bool, half_pixel
 
 
 def _lower_unblend(b: Builder, grad: Node, x: Node, *, align_corners: bool, half_pixel_centers: bool) -> Node:
-    shape = b.conform(x, _lower_resized(b, grad, b.dims(x.shape[1:3]))).shape
+    shape = b.conform(x, lower_resized(b, grad, b.dims(x.shape[1:3]))).shape
     for axis in _ROWS, _COLUMNS:
         old, new = shape[axis], grad.shape[axis]
         before, after, share = _lower_neighbours(b, axis, old, new, align_corners, half_pixel_centers)
@@ -217,7 +217,7 @@ def _unblend_sample(draw: Draw) -> Sample:
 
 
 define(
-    f"ResizeBilinear(images: T, size: int32) -> resized_images: float32; T: {_PIXELS}; {_ATTRS}",
+    f"ResizeBilinear(images: T, size: int32) -> resized_images: float32; T: {PIXELS}; {_ATTRS}",
     shape=_shape,
     reference=_blend,
     lower=_lower_blend,

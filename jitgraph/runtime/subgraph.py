@@ -19,6 +19,8 @@ from jitgraph.ops.record import RECORDS
 from jitgraph.ops.regions import PARAMETER, explicit_inputs
 from jitgraph.runtime.order import order
 
+_ANONYMOUS = b"cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # TensorFlow's shared name for a resource that is not shared.
+
 
 class Subgraph:
     """The operations that compute `fetches` and run `targets`, cut off at `feeds`.
@@ -40,6 +42,7 @@ class Subgraph:
         self._writes: dict[Operation, list[Operation]] = {}
 
         self.needed = self._prune(fetches, targets)
+        _assert_runnable(self.needed)
         self._working = {op for op in self.needed if not self._resolve(op)}
         self._members: dict[Region | None, list[Operation]] = defaultdict(list)
         for op in self.needed:
@@ -82,7 +85,7 @@ class Subgraph:
         """The types that `op` computes with."""
         takes_text = RECORDS[op.type].takes_text or op.regions
         tensors = [x for x in (*self.inputs(op), *self.outputs(op)) if not (takes_text and x in self.constants)]
-        return [self.variables[x].attrs["dtype"] if x in self.variables else x.dtype for x in tensors]
+        return [self.variables[x].attrs.get("dtype", x.dtype) if x in self.variables else x.dtype for x in tensors]
 
     def _prune(self, fetches: Sequence[Tensor], targets: Sequence[Operation]) -> list[Operation]:
         needed: set[Operation] = set()
@@ -98,9 +101,10 @@ class Subgraph:
             elif isinstance(item, Operation) and item not in needed:
                 needed.add(item)
                 pending += item.control_inputs
-                pending += (
-                    item.regions[0].results if item.type == "While" else item.inputs[: 1 if item.regions else None]
-                )
+                if not item.regions:
+                    pending += item.inputs
+                else:
+                    pending += item.regions[0].results if item.type == "While" else item.inputs[:1]
         return sorted(needed, key=lambda op: op.id)
 
     def _revive(self, op: Operation, position: int) -> list[Tensor | None]:
@@ -117,6 +121,8 @@ class Subgraph:
         record = RECORDS[op.type]
         if any(op.inputs[k] not in self.variables for k in record.variable_inputs):
             raise errors.InvalidArgumentError(None, op, f"{op.name} needs a variable itself, but that is fed")
+        if op.inputs and op.inputs[0].dtype is dtypes.resource and record.variable_inputs:
+            _assert_holds(self.variables[op.inputs[0]], op)
         if op.regions or not op.outputs:
             return op.type == "NoOp"
         output = op.outputs[0]
@@ -130,7 +136,7 @@ class Subgraph:
         declares = record.state is not None and record.signature.outputs[0].is_variable
         forwards = bool(op.inputs) and op.inputs[0] in self.variables and _forwards_variable(op)
         if (declares or forwards) and not fed:
-            self.variables[output] = op if declares else self.variables[op.inputs[0]]
+            self.variables[output] = _owner(op) if declares else self.variables[op.inputs[0]]
         return op.type in ("Const", "Placeholder", PARAMETER) or declares or (forwards and not record.updates)
 
     def _arrange(self, region: Region | None) -> None:
@@ -173,6 +179,42 @@ class Subgraph:
             if dtype.numpy not in NUMERIC_TYPES and dtype is not dtypes.variant:
                 return f"there is no native code for {dtype.name}"
         return None
+
+
+def _assert_runnable(ops: Sequence[Operation]) -> None:
+    """Raises one error for all the imported operations that cannot run."""
+    refused = [(op, op.refusal) for op in ops if op.refusal]
+    if not refused:
+        return
+    names: dict[tuple[str, str], list[str]] = defaultdict(list)
+    for op, refusal in refused:
+        names[op.type, refusal.message].append(op.name)
+    lines = []
+    for (op_type, reason), (first, *others) in names.items():
+        more = f" and {len(others)} more" if others else ""
+        lines.append(f"  {op_type} (node '{first}'{more}): {reason or 'this op type is not supported'}")
+    op, refusal = next((pair for pair in refused if isinstance(pair[1], errors.UnimplementedError)), refused[0])
+    message = "\n".join(["The fetches need operations that cannot run. Feed their outputs, or fetch others:", *lines])
+    raise errors.exception_type_from_error_code(refusal.error_code)(None, op, message)
+
+
+def _owner(op: Operation) -> Operation:
+    """The operation that keeps the state which `op` declares: all those with one shared name have the same."""
+    shared_name = op.attrs.get("shared_name")
+    if not shared_name or shared_name == _ANONYMOUS:
+        return op
+    owner = op.graph._state_owners.setdefault((op.type, op.attrs.get("container"), shared_name), op)
+    if any(isinstance(value, dtypes.DType) and value is not owner.attrs.get(key) for key, value in op.attrs.items()):
+        raise errors.InvalidArgumentError(None, op, f"{op.name} shares its state with {owner.name}, of another type")
+    return owner
+
+
+def _assert_holds(variable: Operation, op: Operation) -> None:
+    """A handle does not say what it holds, so a file can open it as the wrong type."""
+    wanted = op.attrs.get("dtype", op.attrs.get("T"))
+    if variable.type == "VarHandleOp" and wanted not in (None, held := variable.attrs["dtype"]):
+        message = f"Trying to access variable {variable.name} with wrong dtype. Expected {held.name} got {wanted.name}"
+        raise errors.InvalidArgumentError(None, op, message)
 
 
 def _forwards_variable(op: Operation) -> bool:

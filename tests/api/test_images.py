@@ -27,8 +27,7 @@ def test_resize_images():
     assert tf.image.resize_images(batch, [2, 3]).name == "resize/ResizeBilinear:0"
     assert tf.image.resize(batch, [5, 12]) is batch
     assert tf.image.resize(batch[0], [8, 8], preserve_aspect_ratio=True).shape == [3, 8, 3]
-    with pytest.raises(NotImplementedError, match="BICUBIC"):
-        tf.image.resize(batch, [2, 2], tf.image.ResizeMethod.BICUBIC)
+    assert tf.image.resize(batch, [2, 2], tf.image.ResizeMethod.BICUBIC).op.type == "ResizeBicubic"
     with pytest.raises(ValueError, match="3 or 4 dimensions"):
         tf.image.resize(batch[0, 0], [2, 2])
 

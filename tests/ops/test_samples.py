@@ -6,7 +6,7 @@ from jitgraph.ops.record import RECORDS
 
 WITHOUT_SAMPLES = {
     "Every case is made of these": "Placeholder VariableV2 VarHandleOp",
-    "It has no result": "NoOp",
+    "It has no result": "NoOp DisableCopyOnRead",
     "They differ from a read only for a variable with no value": "InitializedValue ResourceInitializedValue",
     "They hold graphs, or exist only inside those": "If While LoopVariable",
     "Their operands or results are lists, which cannot be fed or fetched": "List*",
@@ -14,6 +14,10 @@ WITHOUT_SAMPLES = {
     "They call Python, or write to a stream": "Print PyFunc PyFuncStateless",
     "They read or write files": "ReadFile WriteFile",
     "Their operands or results are serialised": "Parse*Example* DecodeRaw *Summary TensorSummaryV2",
+    "Samples draw no strings": "*String* *Regex* ReduceJoin Substr SparseCross *codeWav",
+    "They take image files": "DecodeJpeg DecodePng DecodeBmp DecodeGif DecodeImage",
+    "Their operands are tables, or the parts of a ragged tensor": "*Table* RaggedTensorTo*",
+    "TensorFlow runs them only in graphs of its first versions": "TopK BatchNormWithGlobalNormalization",
     "Samples draw no imaginary parts, and differences are real": "Complex Conj Real Imag ComplexAbs Angle *FFT*",
     "The signs of their vectors are arbitrary": "Qr Svd SelfAdjointEigV2",
     "Its gradient holds only for steps that keep the matrix symmetric": "Cholesky",

@@ -36,11 +36,27 @@ def resize_nearest_neighbor(
     )
 
 
+def resize_bicubic(
+    images: Any, size: Any, align_corners: bool = False, name: str | None = None, half_pixel_centers: bool = False
+) -> Tensor:
+    """Interpolates between the sixteen nearest pixels. The result is float32."""
+    return raw.ResizeBicubic(images, size, align_corners=align_corners, half_pixel_centers=half_pixel_centers, name=name)
+
+
+def resize_area(images: Any, size: Any, align_corners: bool = False, name: str | None = None) -> Tensor:
+    """Averages what each new pixel covers. The result is float32."""
+    return raw.ResizeArea(images, size, align_corners=align_corners, name=name)
+
+
 _METHODS = {
     ResizeMethod.BILINEAR: resize_bilinear,
     "bilinear": resize_bilinear,
     ResizeMethod.NEAREST_NEIGHBOR: resize_nearest_neighbor,
     "nearest": resize_nearest_neighbor,
+    ResizeMethod.BICUBIC: resize_bicubic,
+    "bicubic": resize_bicubic,
+    ResizeMethod.AREA: resize_area,
+    "area": resize_area,
 }
 
 
@@ -70,8 +86,6 @@ def resize_images(
 
 
 def _resizer(method: Any) -> Any:
-    if method in (ResizeMethod.BICUBIC, ResizeMethod.AREA, "bicubic", "area"):
-        raise NotImplementedError("The resize methods BICUBIC and AREA are not supported.")
     if method not in _METHODS:
         raise ValueError("Resize method is not implemented.")
     return _METHODS[method]

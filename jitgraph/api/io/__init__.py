@@ -4,3 +4,4 @@
 from jitgraph.api.io import gfile
 from jitgraph.api.io.parsing import *
 from jitgraph.api.io.records import TFRecordCompressionType, TFRecordOptions, TFRecordWriter, tf_record_iterator
+from jitgraph.api.image.decoding import decode_bmp, decode_gif, decode_image, decode_jpeg, decode_png

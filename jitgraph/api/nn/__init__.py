@@ -80,3 +80,5 @@ avg_pool2d = avg_pool
 conv3d_backprop_filter_v2 = conv3d_backprop_filter
 depthwise_conv2d_backprop_filter = depthwise_conv2d_native_backprop_filter
 depthwise_conv2d_backprop_input = depthwise_conv2d_native_backprop_input
+from jitgraph.api.nn.pools import max_pool_with_argmax
+from jitgraph.api.speech import ctc_greedy_decoder

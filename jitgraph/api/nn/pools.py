@@ -175,3 +175,29 @@ def extract_image_patches(
     """Lays the pixels of each window out along the channels."""
     ksizes = either_spelling("sizes", sizes, "ksizes", ksizes)
     return raw.ExtractImagePatches(images, ksizes=ksizes, strides=strides, rates=rates, padding=padding, name=name)
+
+
+def max_pool_with_argmax(
+    input: Any,
+    ksize: Any,
+    strides: Any,
+    padding: str,
+    data_format: str = "NHWC",
+    Targmax: Any = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+    include_batch_in_index: bool = False,
+) -> tuple[Tensor, Tensor]:
+    """The maxima, and their positions in the flattened image, or batch."""
+    if data_format != "NHWC":
+        raise ValueError("Data formats other than 'NHWC' are not yet supported")
+    results = raw.MaxPoolWithArgmax(
+        input,
+        ksize=per_axis("ksize", ksize, 2, data_format),
+        strides=per_axis("strides", strides, 2, data_format),
+        padding=padding,
+        Targmax=either_spelling("output_dtype", output_dtype, "Targmax", Targmax),
+        include_batch_in_index=include_batch_in_index,
+        name=name,
+    )
+    return tuple(results)

@@ -1,0 +1,4 @@
+"""The namespace `tf.audio`."""
+
+# ruff: noqa: F401
+from jitgraph.api.speech import decode_wav, encode_wav

@@ -1,0 +1,10 @@
+"""The namespace `tf.lookup`."""
+
+# ruff: noqa: F401
+from jitgraph.api.text.tables import (
+    KeyValueTensorInitializer,
+    StaticHashTable,
+    StaticVocabularyTable,
+    TextFileIndex,
+    TextFileInitializer,
+)

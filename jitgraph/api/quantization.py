@@ -1,0 +1,4 @@
+"""The namespace `tf.quantization`."""
+
+# ruff: noqa: F403
+from jitgraph.api.fake_quantization import *
