@@ -30,5 +30,9 @@ class Slot:
         if self.array is not None and self.array.shape == value.shape:
             self.array[...] = value
         else:
-            self.array = aligned_copy(value)
-            self._on_move()
+            self.adopt(aligned_copy(value))
+
+    def adopt(self, array: np.ndarray) -> None:
+        """Takes an aligned array, which nobody else holds, as the value itself."""
+        self.array = array
+        self._on_move()
