@@ -14,6 +14,7 @@ from jitgraph.graph.defaults import default_session, get_default_graph
 from jitgraph.graph.graph import Graph
 from jitgraph.proto import messages
 from jitgraph.runtime import deadline
+from jitgraph.runtime.checkpoints import checkpoint_plan
 from jitgraph.runtime.context import Context, Mode, Stats
 from jitgraph.runtime.explain import Explanation, explain
 from jitgraph.runtime.placement import Placement
@@ -160,6 +161,8 @@ class Session:
         if not self._graph.version:
             raise RuntimeError("The Session graph is empty.  Add operations to the graph before calling run().")
         signature = Signature(self._graph, fetches, feeds, self._context)
+        if plan := checkpoint_plan(signature.subgraph, self._context):
+            signature.plan = plan
         if self._config.graph_options.place_pruned_graph:
             self._placement.place(signature.subgraph.needed)
         else:
