@@ -31,7 +31,7 @@ _SHAPE_ARITHMETIC = frozenset(
 _DEEPEST_RECOMPUTED = 16
 
 
-class _Memory:
+class Memory:
     """Gives a gradient's region the values of the region that it differentiates."""
 
     def __init__(self, forward: Region, backward: Region, fetch: Callable[[Tensor], Tensor]) -> None:
@@ -70,7 +70,7 @@ def _if_gradient(op: Operation, grads: list[Gradient | None], varying: set[Tenso
     branches = [regions.new_region() for _ in op.regions]
     found = []
     for forward, backward in zip(op.regions, branches):
-        _Memory(forward, backward, lambda x, region=backward: seen_from(region, regions.expose(x)))  # type: ignore[misc]
+        Memory(forward, backward, lambda x, region=backward: seen_from(region, regions.expose(x)))  # type: ignore[misc]
         pairs = [(y, grad) for y, grad in zip(forward.results, grads) if y is not None]
         with inside(backward):
             found.append(backpropagate([y for y, _ in pairs], [grad for _, grad in pairs], sources, within=forward))
@@ -158,7 +158,7 @@ class _LoopGradient:
             proceed = raw.Less(loop.condition.parameters[0], iterations)
         with inside(loop.body):
             index = iterations - 1 - step
-            _Memory(forward, loop.body, functools.partial(self._value_at, index))
+            Memory(forward, loop.body, functools.partial(value_at, op, index))
             ys: list[Any] = [*(forward.results[k] for k in self._carried), *sums, *(y for y, _ in self._recorded)]
             grad_ys = [*seeds, *sums.values(), *(item_gradient(grad, index, y) for y, grad in self._recorded)]
             found = backpropagate(ys, grad_ys, [*parameters, *self._captures], within=forward)
@@ -183,12 +183,13 @@ class _LoopGradient:
             totals[x] = _assembled(x, [raw.ListConcat(items, empty)[0] for items, empty in pieces])
         return [*map(initial.get, range(self._count)), *map(totals.get, op.inputs[self._count :])]
 
-    def _value_at(self, index: Tensor, tensor: Tensor) -> Tensor:
-        """The value that a tensor of the body had in iteration `index`."""
-        for k in regions.counters(self._op):
-            if tensor is self._forward.parameters[k] and self._op.inputs[k].op.type == "Const":
-                return raw.AddV2(self._op.inputs[k], raw.Cast(index, DstT=tensor.dtype))
-        return raw.ListRead(regions.expose(tensor), index, dtype=tensor.dtype, element_shape=tensor.shape)
+
+def value_at(loop: Operation, index: Tensor, tensor: Tensor) -> Tensor:
+    """The value that a tensor of the loop's body had in iteration `index`."""
+    for k in regions.counters(loop):
+        if tensor is loop.regions[1].parameters[k] and loop.inputs[k].op.type == "Const":
+            return raw.AddV2(loop.inputs[k], raw.Cast(index, DstT=tensor.dtype))
+    return raw.ListRead(regions.expose(tensor), index, dtype=tensor.dtype, element_shape=tensor.shape)
 
 
 def _run_by_the_engine(*_: Any) -> None:

@@ -32,9 +32,11 @@ def inside(region: Region | None) -> AbstractContextManager[None]:
     return get_default_graph()._inside(region)
 
 
-def add_if(predicate: Tensor, branches: Sequence[Region], results: Sequence[Sequence[Tensor]]) -> list[Tensor]:
+def add_if(
+    predicate: Tensor, branches: Sequence[Region], results: Sequence[Sequence[Tensor]], name: str | None = None
+) -> list[Tensor]:
     shapes = [one.shape.most_specific_compatible_shape(other.shape) for one, other in zip(*results)]
-    return _add("If", [predicate], branches, results, [x.dtype.base_dtype for x in results[0]], shapes).outputs[:]
+    return _add("If", [predicate], branches, results, [x.dtype.base_dtype for x in results[0]], shapes, name).outputs[:]
 
 
 class LoopBuilder:
@@ -71,11 +73,12 @@ def _add(
     results: Sequence[Sequence[Tensor]],
     types: Sequence[dtypes.DType],
     shapes: Sequence[TensorShape],
+    name: str | None = None,
 ) -> Operation:
     for region, tensors in zip(regions, results):
         region.results = [seen_from(region, tensor) for tensor in tensors]
     captures = dict.fromkeys(x for region in regions for x in region.captures())
-    op = get_default_graph().add_operation(op_type, [*inputs, *captures], types, shapes)
+    op = get_default_graph().add_operation(op_type, [*inputs, *captures], types, shapes, name=name)
     op.regions = tuple(regions)
     for region in regions:
         region.owner = op
@@ -142,6 +145,8 @@ def bounds(loop: Operation, is_variable: Callable[[Tensor], bool]) -> list[Bound
     condition = loop.regions[0]
     changing = set(condition.parameters)
     for op in condition.ops:
+        if op.refusal:
+            return None
         record = RECORDS[op.type]
         if op.control_inputs or op.regions or record.state or record.host or any(map(is_variable, op.inputs)):
             return None
