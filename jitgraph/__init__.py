@@ -6,27 +6,28 @@ import sys as _sys
 from jitgraph.api import (
     audio,
     bitwise,
-    lookup,
-    quantization,
-    strings,
     compat,
     debugging,
     dtypes,
     errors,
     gfile,
+    graph_util,
     image,
     initializers,
     io,
     linalg,
+    lookup,
     manip,
     math,
     nest,
     nn,
     python_io,
+    quantization,
     random,
     saved_model,
     signal,
     sparse,
+    strings,
     summary,
     train,
 )
@@ -43,6 +44,7 @@ from jitgraph.api.control_flow import *
 from jitgraph.api.coordinates import *
 from jitgraph.api.dtypes import *
 from jitgraph.api.elementwise import *
+from jitgraph.api.fake_quantization import *
 from jitgraph.api.fourier import *
 from jitgraph.api.framework import *
 from jitgraph.api.functional import *
@@ -66,7 +68,6 @@ from jitgraph.api.slicing import *
 from jitgraph.api.sparse_ops import *
 from jitgraph.api.state import *
 from jitgraph.api.tensor_array import *
-from jitgraph.api.fake_quantization import *
 from jitgraph.api.text.features import *
 from jitgraph.api.text.strings import *
 from jitgraph.api.text.tables import *

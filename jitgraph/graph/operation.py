@@ -6,7 +6,7 @@ import linecache
 import os
 import sys
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
@@ -18,6 +18,7 @@ from jitgraph.graph.stacks import session_for
 from jitgraph.graph.tensor import Tensor
 
 if TYPE_CHECKING:
+    from jitgraph.graph.errors import OpError
     from jitgraph.graph.graph import Graph
 
 _PACKAGE_FOLDER = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -29,6 +30,9 @@ class Operation:
     `id` is its position in the graph, counting from 1. `origin` is the file and line of the program that made it.
     `attrs` holds ints, floats, bools, bytes, DTypes, TensorShapes, read-only arrays, and tuples of those.
     """
+
+    op_def: ClassVar[Any]  # A property, which `ops/op_defs.py` adds.
+    refusal: OpError | None = None  # Why an imported operation cannot run. Its attributes are then unchecked.
 
     def __init__(
         self,

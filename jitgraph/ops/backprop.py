@@ -132,7 +132,7 @@ def _differentiate(op: Operation, grads: list[Gradient | None], varying: set[Ten
     """From the gradients of an op's outputs to those of its inputs."""
     name = op.attrs.get("_gradient_op_type", b"").decode() or op.type
     rule = _find_rule(name)
-    if rule is None:
+    if rule is None or (op.refusal and name not in _registered):
         raise LookupError(f"No gradient defined for operation '{op.name}' (op type: {op.type})")
 
     with name_scope(f"{op.name}_grad"):

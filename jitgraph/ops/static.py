@@ -51,7 +51,7 @@ def known_value(tensor: Tensor) -> np.ndarray | None:
 def known_elements(tensor: Tensor) -> list[int | None] | None:
     """An integer tensor's elements with None for the unknown ones, or None if even their number is unknown."""
     value = _evaluate(tensor, {})
-    return None if value is None else value.ravel().tolist()
+    return None if value is None or value.size > _LARGEST else value.ravel().tolist()
 
 
 def known_scalar(tensor: Tensor) -> int | None:
@@ -84,6 +84,8 @@ def _is_informative(value: np.ndarray) -> bool:
 
 
 def _evaluate(tensor: Tensor, found: _Found, depth: int = 0) -> np.ndarray | None:
+    if tensor.op.refusal:
+        return None
     if tensor.op.type == "Const":
         found[tensor] = tensor.op.attrs["value"]
     elif tensor not in found:
