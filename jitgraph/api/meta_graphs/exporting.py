@@ -5,11 +5,11 @@ from typing import Any
 
 from jitgraph.api.meta_graphs.collection_defs import UNBOUND_INPUTS, export_collections
 from jitgraph.api.meta_graphs.files import write_message
+from jitgraph.api.meta_graphs.op_list import op_defs
 from jitgraph.graph.collection import GraphKeys
 from jitgraph.graph.defaults import get_default_graph
 from jitgraph.graph.graph import Graph
 from jitgraph.graph.names import is_in_scope, out_of_scope
-from jitgraph.ops.op_defs import op_def
 from jitgraph.proto import messages
 
 _WRITTEN_AS_VERSION = "1.15.5"  # TensorFlow parses this to decide how to read the rest.
@@ -119,17 +119,16 @@ def _rescope_attrs(node: Any, scope: str) -> None:
 def _describe(meta_graph: Any, graph: Graph, strip_default_attrs: bool) -> None:
     """Fills in the MetaInfoDef."""
     nodes = list(_all_nodes(meta_graph.graph_def))
-    found = {name: op_def(name) or graph.imported_op_defs.get(name) for name in sorted({node.op for node in nodes})}
-    op_defs = {name: definition for name, definition in found.items() if definition is not None}
+    definitions = op_defs((node.op for node in nodes), graph)
     info = meta_graph.meta_info_def
     info.tensorflow_version = _WRITTEN_AS_VERSION
     info.tensorflow_git_version = "jitgraph"
     if not info.stripped_op_list.op:
-        info.stripped_op_list.op.extend(op_defs.values())
+        info.stripped_op_list.op.extend(definitions.values())
 
     if strip_default_attrs:
         info.stripped_default_attrs = True
         for node in nodes:
-            for attr in op_defs[node.op].attr if node.op in op_defs else ():
+            for attr in definitions[node.op].attr if node.op in definitions else ():
                 if attr.HasField("default_value") and node.attr.get(attr.name) == attr.default_value:
                     del node.attr[attr.name]

@@ -61,7 +61,7 @@ def _parse_text(text: str, message: Any) -> Any:
     return text_format.Merge(text, message, allow_unknown_field=True, descriptor_pool=pool)
 
 
-def packed(message: Any) -> Any:
-    """An `Any` that TensorFlow unpacks as its own message of the same name."""
+def packed(message: Any) -> dict[str, Any]:
+    """The fields of an `Any` that TensorFlow unpacks as its own message of the same name."""
     type_url = f"type.googleapis.com/{_PACKAGE}.{message.DESCRIPTOR.name}"
-    return messages.Any(type_url=type_url, value=message.SerializeToString(deterministic=True))
+    return {"type_url": type_url, "value": message.SerializeToString(deterministic=True)}

@@ -91,7 +91,7 @@ class SavedModelBuilder:
         assets: Iterable[Tensor] | None,
         init_op: Operation | None,
         saver: Saver | None,
-        **options: bool,
+        **options: Any,
     ) -> tuple[Any, Saver | None]:
         """The default graph's MetaGraphDef, and the saver that it names."""
         for signature in (signatures or {}).values():
@@ -113,7 +113,8 @@ class SavedModelBuilder:
             collections[constants.MAIN_OP_KEY].node_list.value[:] = [init_op.name]
         if asset_defs := [self._copy_asset(tensor) for tensor in assets or ()]:
             collections.pop(constants.ASSETS_KEY, None)
-            collections[constants.ASSETS_KEY].any_list.value.extend(map(packed, asset_defs))
+            for asset_def in asset_defs:
+                collections[constants.ASSETS_KEY].any_list.value.add(**packed(asset_def))
         return meta_graph, saver
 
     def _place(self, subfolder: str, name: str) -> str:
