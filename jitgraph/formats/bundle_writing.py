@@ -118,15 +118,15 @@ def _publish(prefix: str, files: list[str], entries: Entries) -> None:
     appears with one shard more, which holds nothing. That frees the names.
     """
     count = len(files)
-    try:
+    with contextlib.ExitStack() as cleanup:
+        cleanup.callback(_discard_unused_data, prefix)
         if _shards_of(prefix) == count:
-            files = [_second_name(path) for path in _install(prefix, files, entries, count + 1)]
+            interim = _install(prefix, files, entries, count + 1)
+            files = [atomic.temporary_name(prefix) for _ in interim]
+            for path, second_name in zip(interim, files):
+                cleanup.callback(atomic.discard, second_name)
+                _link(path, second_name)
         _install(prefix, files, entries, count)
-    finally:
-        current = _shards_of(prefix)
-        for path in (*files, *_data_files(prefix)):
-            if current is not None and not path.endswith(f"-of-{current:05d}"):
-                atomic.discard(path)
 
 
 def _install(prefix: str, files: list[str], entries: Entries, shards: int) -> list[str]:
@@ -140,14 +140,19 @@ def _install(prefix: str, files: list[str], entries: Entries, shards: int) -> li
     return paths
 
 
-def _second_name(path: str) -> str:
-    name = atomic.temporary_name(path)
+def _link(path: str, second_name: str) -> None:
     try:
-        os.link(path, name)
+        os.link(path, second_name)
     except OSError:  # Not every file system has links.
-        with open(path, "rb") as original, atomic.replacing(name) as copy:
+        with open(path, "rb") as original, open(second_name, "xb") as copy:
             shutil.copyfileobj(original, copy)
-    return name
+
+
+def _discard_unused_data(prefix: str) -> None:
+    if (shards := _shards_of(prefix)) is not None:
+        for path in _data_files(prefix):
+            if not path.endswith(f"-of-{shards:05d}"):
+                atomic.discard(path)
 
 
 def _shards_of(prefix: str) -> int | None:

@@ -130,6 +130,6 @@ def _start_from(path: str, key: str, variable: Variable) -> None:
         (value,) = raw.RestoreV2(
             os.fsencode(path), [key], [part.slice_spec], dtypes=[part.dtype], name="checkpoint_initializer"
         )
+        value.set_shape(variable.shape)
         variable.initializer = assign_restored(part.variable, value, reshape=False)
-    value.set_shape(variable.shape)
     variable.initial_value = value
