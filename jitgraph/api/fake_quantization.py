@@ -11,7 +11,9 @@ __all__ = ["fake_quant_with_min_max_args", "fake_quant_with_min_max_vars", "fake
 def fake_quant_with_min_max_args(
     inputs: Any, min: float = -6, max: float = 6, num_bits: int = 8, narrow_range: bool = False, name: str | None = None
 ) -> Tensor:
-    return raw.FakeQuantWithMinMaxArgs(inputs, min=min, max=max, num_bits=num_bits, narrow_range=narrow_range, name=name)
+    return raw.FakeQuantWithMinMaxArgs(
+        inputs, min=min, max=max, num_bits=num_bits, narrow_range=narrow_range, name=name
+    )
 
 
 def fake_quant_with_min_max_vars(

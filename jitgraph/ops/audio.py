@@ -109,7 +109,7 @@ def _spectrogram(audio: np.ndarray, *, window_size: int, stride: int, magnitude_
 
 
 def _spectrogram_sample(draw: Draw) -> Sample:
-    audio = draw.array((draw.integer(20, 50), draw.integer(1, 2)), -1, 1, np.float32)
+    audio = draw.array((draw.integer(20, 50), 1), -1, 1, np.float32)  # TensorFlow 1.15 mixes up several channels.
     return Sample(audio, window_size=draw.integer(2, 20), stride=draw.integer(1, 9), magnitude_squared=draw.flag())
 
 

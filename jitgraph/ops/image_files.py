@@ -16,6 +16,7 @@ MOST_PIXELS = 1 << 27  # In all the frames of a file.
 
 _FORMATS = "JPEG", "PNG", "GIF", "BMP"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
+_LUMA = np.array([9797, 19234, 3737])  # In 15 bits. libpng rounds the sum down, and Pillow to the nearest.
 
 
 def _unsupported(message: str) -> Exception:
@@ -33,6 +34,9 @@ def _pixels(image: Any, channels: int) -> np.ndarray:
     if image.mode.startswith("I"):
         grey = np.asarray(image).astype(np.uint16)
         return np.dstack([grey] * (3 if channels > 2 else 1) + [np.full_like(grey, 0xFFFF)] * (channels % 2 == 0))
+    if image.format == "PNG" and channels < 3:
+        colours = np.asarray(image.convert("RGBA"))
+        return np.dstack([colours[..., :3] @ _LUMA >> 15, colours[..., 3]])[..., :channels].astype(np.uint8)
     return np.atleast_3d(image.convert(_MODES[channels]))
 
 
@@ -119,7 +123,9 @@ define_text_op(
     _still_shape,
 )
 define_text_op(
-    "DecodeGif(contents: string) -> image: uint8", lambda contents: _frames(contents, 3), lambda _: (None, None, None, 3)
+    "DecodeGif(contents: string) -> image: uint8",
+    lambda contents: _frames(contents, 3),
+    lambda _: (None, None, None, 3),
 )
 define_text_op(
     "DecodeImage(contents: string) -> image: dtype; channels: int = 0; dtype: uint8 | uint16 | float32 = uint8; "

@@ -1,6 +1,4 @@
-"""Ops that old files, and files that TensorFlow's optimisers have rewritten, use in the place of today's."""
-
-import dataclasses
+"""Ops that old files use in the place of today's, and one that only the savers of new files use."""
 
 import numpy as np
 
@@ -8,12 +6,10 @@ from jitgraph.graph.tensor import Tensor
 from jitgraph.ir.builder import Builder
 from jitgraph.ir.primitives import Prim
 from jitgraph.ir.program import Node
-from jitgraph.ops import ranking, sources  # noqa: F401
+from jitgraph.ops import ranking  # noqa: F401
 from jitgraph.ops.record import RECORDS, Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
 from jitgraph.ops.sizes import check_least_rank, check_rank, insist
-
-RECORDS["Snapshot"] = dataclasses.replace(RECORDS["Identity"], declaration="Snapshot(input: T) -> output: T; T: type")
 
 # No read here shares memory with a later write, so there is nothing to switch off.
 define("DisableCopyOnRead(resource: resource)", shape=lambda _: [], reference=lambda _: [], lower=lambda b, _: [])

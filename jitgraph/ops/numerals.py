@@ -1,5 +1,6 @@
 """Numbers written as strings, and read back."""
 
+import math
 import re
 
 import numpy as np
@@ -9,8 +10,8 @@ from jitgraph.ops.strings import define_text_op, each
 
 LONGEST_NUMERAL = 1 << 16  # The most that a width or a precision may ask for.
 
-_INTEGER = re.compile(rb"-?\d+")
-_DECIMAL = re.compile(rb"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf|nan)", re.IGNORECASE)
+_INTEGER = re.compile(rb"[-+]?\d+")
+_DECIMAL = re.compile(rb"[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|inf(inity)?|nan)", re.IGNORECASE)
 _HEXADECIMAL = re.compile(rb"[-+]?0x[\da-f]+", re.IGNORECASE)
 
 
@@ -54,7 +55,8 @@ def _as_string(
     form += b"d" if kind in "iu" else b"g" if shortest else b"e" if scientific else b"f"
     if kind == "c":
         return each(lambda z: b"(%b,%b)" % (form % z.real, form % z.imag), x)
-    return each(lambda number: form % number, x)
+    spaced = form.replace(b"%0", b"%")  # Only digits are padded with zeros.
+    return each(lambda number: (form if math.isfinite(number) else spaced) % number, x)
 
 
 define_text_op(

@@ -55,7 +55,12 @@ def _as_splits(partitions: list[np.ndarray], kinds: tuple[bytes, ...]) -> list[n
 
 
 def _to_dense(
-    shape: np.ndarray, values: np.ndarray, default: np.ndarray, partitions: list[np.ndarray], *, row_partition_types: Any
+    shape: np.ndarray,
+    values: np.ndarray,
+    default: np.ndarray,
+    partitions: list[np.ndarray],
+    *,
+    row_partition_types: Any,
 ) -> np.ndarray:
     check_least_rank(1, values)
     positions, sizes = _coordinates(_as_splits(partitions, row_partition_types), len(values))

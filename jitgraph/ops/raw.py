@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from jitgraph.graph.convert import internal_convert
 from jitgraph.graph.defaults import graph_of
-from jitgraph.graph.dtypes import DType, string
+from jitgraph.graph.dtypes import DType
 from jitgraph.graph.scopes import name_scope
 from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
@@ -82,7 +82,7 @@ def _convert(record: OpRecord, argument: Argument, value: Any, attrs: dict[str, 
         tensors = [internal_convert(x, name=f"{argument.name}_{k}") for k, x in enumerate(value)]
         attrs[str(argument.type_attr)] = tuple(tensor.dtype.base_dtype for tensor in tensors)
         return tensors
-    may_be_empty = argument.dtype is string  # The keys of a parser.
+    may_be_empty = argument.dtype is not None  # No type has to be inferred from it.
     if attrs.setdefault(argument.count_attr, len(value)) != len(value) or not (value or may_be_empty):
         raise ValueError(f"List argument '{argument.name}' to '{record.name}' Op has the wrong length {len(value)}.")
     typed = next((x for x in value if isinstance(getattr(x, "dtype", None), DType)), None)

@@ -126,7 +126,9 @@ def _substr(x: np.ndarray, positions: np.ndarray, lengths: np.ndarray, *, unit: 
         if abs(position) > count:
             raise ValueError(f"pos {position} out of range for string {text!r}")
         first = position + count if position < 0 else position
-        return text[starts[first] : starts[count if length < 0 else min(first + length, count)]]
+        if length < 0:
+            return text[first:] if unit == b"BYTE" else b""
+        return text[starts[first] : starts[min(first + length, count)]]
 
     if positions.shape != lengths.shape:
         raise ValueError("pos and len should have the same shape")

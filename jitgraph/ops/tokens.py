@@ -53,7 +53,14 @@ def _split_at_any(x: np.ndarray, delimiter: np.ndarray, *, skip_empty: bool) -> 
 
 def _split(x: np.ndarray, sep: np.ndarray, *, maxsplit: int) -> list[np.ndarray]:
     separator = one_string("sep", sep) or None
-    return _split_each(x, lambda text: text.split(separator, maxsplit or -1))
+
+    def split(text: bytes) -> list[bytes]:
+        if not maxsplit:
+            return [text]
+        tokens = text.split(separator, maxsplit)
+        return [*tokens, b""] if separator is None and len(tokens) == maxsplit else tokens
+
+    return _split_each(x, split)
 
 
 define_text_op(

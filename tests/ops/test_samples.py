@@ -9,7 +9,7 @@ WITHOUT_SAMPLES = {
     "It has no result": "NoOp DisableCopyOnRead",
     "They differ from a read only for a variable with no value": "InitializedValue ResourceInitializedValue",
     "They hold graphs, or exist only inside those": "If While LoopVariable",
-    "Their operands or results are lists, which cannot be fed or fetched": "List*",
+    "Their operands or results are lists, which cannot be fed or fetched": "List* TensorList*",
     "They work on checkpoint files": "Save* Restore* MergeV2Checkpoints ShardedFile*",
     "They call Python, or write to a stream": "Print PyFunc PyFuncStateless",
     "They read or write files": "ReadFile WriteFile",

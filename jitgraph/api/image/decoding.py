@@ -74,7 +74,9 @@ def convert_image_dtype(image: Any, dtype: Any, saturate: bool = False, name: st
     with name_scope(name, "convert_image", [image]):
         if old.is_integer and new.is_integer:
             levels, new_levels = int(old.max) + 1, int(new.max) + 1
-            return cast(image // (levels // new_levels)) if levels > new_levels else cast(image) * (new_levels // levels)
+            return (
+                cast(image // (levels // new_levels)) if levels > new_levels else cast(image) * (new_levels // levels)
+            )
         if old.is_integer:
             return cast(image) * (1 / old.max)
         return cast(image * (new.max + 0.5) if new.is_integer else image)

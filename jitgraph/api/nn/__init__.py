@@ -61,6 +61,7 @@ from jitgraph.api.nn.pools import (
     max_pool2d,
     max_pool3d,
     max_pool_v2,
+    max_pool_with_argmax,
     pool,
 )
 from jitgraph.api.nn.rnn import bidirectional_dynamic_rnn, dynamic_rnn, static_bidirectional_rnn, static_rnn
@@ -75,10 +76,9 @@ from jitgraph.api.nn.statistics import (
     zero_fraction,
 )
 from jitgraph.api.ranking import top_k
+from jitgraph.api.speech import ctc_greedy_decoder
 
 avg_pool2d = avg_pool
 conv3d_backprop_filter_v2 = conv3d_backprop_filter
 depthwise_conv2d_backprop_filter = depthwise_conv2d_native_backprop_filter
 depthwise_conv2d_backprop_input = depthwise_conv2d_native_backprop_input
-from jitgraph.api.nn.pools import max_pool_with_argmax
-from jitgraph.api.speech import ctc_greedy_decoder

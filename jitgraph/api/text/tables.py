@@ -68,7 +68,12 @@ class TextFileInitializer:
         if vocab_size is not None and vocab_size <= 0:
             raise ValueError(f"Invalid vocab_size {vocab_size}.")
         self._filename, self._name = filename, name
-        self._attrs = {"key_index": key_index, "value_index": value_index, "vocab_size": vocab_size, "delimiter": delimiter}
+        self._attrs = {
+            "key_index": key_index,
+            "value_index": value_index,
+            "vocab_size": vocab_size,
+            "delimiter": delimiter,
+        }
 
     def initialize(self, table: "StaticHashTable") -> Operation:
         with name_scope(self._name, "text_file_init"):
