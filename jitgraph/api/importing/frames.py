@@ -65,10 +65,31 @@ def forward_order(nodes: Sequence[Node]) -> list[Node]:
     return list(in_order(nodes, predecessors))
 
 
+def _is_end(edge: Edge) -> bool:
+    """Whether this is the output by which a variable leaves its loop."""
+    return edge.node.type == "Switch" and edge.port == 0 and edge.node.inputs[1].node.type == "LoopCond"
+
+
+def _without_gates(nodes: Sequence[Node]) -> list[Node]:
+    """An optimiser gates the outputs of a gradient's Switch: each passes an Identity that waits for the Switch itself."""
+    ends: dict[Node, Edge] = {}
+    for node in nodes:
+        if node.type == "Identity" and node.inputs and _is_end(edge := node.inputs[0]):
+            if all(x.type == "NoOp" and x.control == [edge.node] for x in node.control):
+                ends[node] = edge
+    if not ends:
+        return list(nodes)
+    for node in nodes:
+        node.inputs = [ends.get(edge.node, edge) for edge in node.inputs]
+    awaited = {earlier for node in nodes for earlier in node.control}
+    return [node for node in nodes if node not in ends or node in awaited]
+
+
 class Frames:
     """`nodes` are in forward order."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
+        nodes = _without_gates(nodes)
         self.root = Frame("")
         self.of: dict[Node, Frame] = {}  # Where each node's outputs live.
         self.left_by: dict[Node, Frame] = {}  # The loop that each Exit leaves.
@@ -143,7 +164,7 @@ class Frames:
         for node in (step for step in frame.steps if isinstance(step, Node)):
             for edge in node.inputs:
                 is_early = edge.node.type == "Enter" and not edge.node.is_constant_enter
-                is_late = edge.node.type == "NextIteration" or (frame.is_switch(edge.node) and edge.port == 0)
+                is_late = edge.node.type == "NextIteration" or _is_end(edge)
                 if is_early or is_late:
                     return f"'{node.name}' reads '{edge.name}', which has no value in some iterations"
         return None
