@@ -25,8 +25,9 @@ def graph_def(
     draft = Draft(operations)
     gates.gate_updates(draft, steps)
     outputs.make_explicit(draft)
-    draft.rewrite(lists.rules(draft) | windows.LAYOUT_RULES)
-    draft.rewrite(kernels.RULES | windows.DILATION_RULES)
+    draft.rewrite(lists.rules(draft) | kernels.RULES)
+    draft.rewrite(windows.LAYOUT_RULES)
+    draft.rewrite(windows.DILATION_RULES)
     nodes = frames.flatten(draft)
 
     groups = {f"loc:@{node.name}".encode() for node in nodes}
@@ -38,7 +39,7 @@ def graph_def(
 def _tidy(node: Node, groups: set[bytes]) -> None:
     if "_class" in node.attrs:  # TensorFlow refuses to place a node with one that was not written.
         node.attrs["_class"] = tuple(group for group in node.attrs["_class"] if group in groups)
-    if node.type == "Const":
+    if node.type == "Const" and not node.is_refused:
         node.attrs["value"] = _shortened(node.attrs["value"])
 
 

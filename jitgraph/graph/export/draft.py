@@ -44,6 +44,7 @@ class Node:
     control_inputs: list[Node] = field(default_factory=list)
     outputs: list[Value] = field(default_factory=list)
     blocks: Sequence[Block] = ()
+    is_refused: bool = False  # It came from a file and cannot run, so it goes back as it came.
 
     def keep_shapes(self) -> None:
         """Writes down the shapes of its outputs, for a reader that could not infer them."""
@@ -84,6 +85,7 @@ class Draft:
             op = pending.pop()
             node = self.nodes[op] = Node(op.name, op.type, blocks[op.region], dict(op.attrs), op.device, op.id)
             node.outputs = [Value(node, x.value_index, x.dtype, x.shape) for x in op.outputs]
+            node.is_refused = op.refusal is not None
             node.block.nodes.append(node)
             if op.regions:
                 node.blocks = [blocks.setdefault(region, Block(node.block)) for region in op.regions]
@@ -125,7 +127,7 @@ class Draft:
         """Applies the rule for each node's type. What replaces a node has its name."""
         for block in self.blocks():
             for node in block.take_nodes():
-                if node.type in rules:
+                if node.type in rules and not node.is_refused:
                     writer = Writer(self, block, node, node.control_inputs)
                     if (results := rules[node.type](writer, node)) is not None:
                         _replace(writer, node, [results] if isinstance(results, Value) else list(results))

@@ -1,9 +1,11 @@
-"""Rules for single ops that TensorFlow lacks, or for which its CPU kernels take fewer types."""
+"""Rules for single ops that TensorFlow lacks, or reads otherwise, or for which its CPU kernels take fewer types."""
 
 from __future__ import annotations
 
+import numpy as np
+
 from jitgraph.graph import dtypes
-from jitgraph.graph.export.draft import Node, Rule, Value, Writer
+from jitgraph.graph.export.draft import UNKNOWN, Node, Rule, Value, Writer
 
 
 def _initialized_value(w: Writer, node: Node) -> list[Value]:
@@ -25,6 +27,34 @@ def _with_int32_indices(w: Writer, node: Node) -> Value | None:
     return w.op(node.type, [data, *indices], node.attrs["T"], **node.attrs | dict.fromkeys(wide, dtypes.int32))
 
 
+def _plain_quotient(w: Writer, node: Node) -> Value | None:
+    """Only TensorFlow 2 truncates the quotient of floats."""
+    return None if node.attrs["T"].is_integer else w.like("RealDiv", *node.inputs)
+
+
+def _forget_spare_shapes(w: Writer, node: Node) -> None:
+    """TensorFlow infers other shapes for these than its kernels give, and refuses a file with the latter."""
+    for spare in node.outputs[3:]:
+        spare.shape = UNKNOWN
+
+
+# Ops that only old files have. TensorFlow refuses them in a graph of today's version.
+
+
+def _top_k(w: Writer, node: Node) -> list[Value]:
+    inputs, types = [*node.inputs, w.value(node.attrs["k"])], [x.dtype for x in node.outputs]
+    return w.node("TopKV2", inputs, types, T=node.attrs["T"], sorted=node.attrs["sorted"]).outputs
+
+
+def _global_batch_norm(w: Writer, node: Node) -> Value:
+    x, mean, variance, beta, gamma = node.inputs
+    epsilon = w.constant(np.array(node.attrs["variance_epsilon"], node.attrs["T"].numpy))
+    scale = w.like("Rsqrt", w.like("Add", variance, epsilon))
+    if node.attrs["scale_after_normalization"]:
+        scale = w.like("Mul", scale, gamma)
+    return w.like("Add", w.like("Mul", w.like("Sub", x, mean), scale), beta)
+
+
 _SPARSE_SEGMENT_OPS = [
     f"SparseSegment{reduction}{variant}"
     for reduction in ("Sum", "Mean", "SqrtN")
@@ -34,5 +64,10 @@ _SPARSE_SEGMENT_OPS = [
 RULES: dict[str, Rule] = {
     "InitializedValue": _initialized_value,
     "ResourceInitializedValue": _initialized_value,
+    "DisableCopyOnRead": lambda w, node: [],
+    "TopK": _top_k,
+    "BatchNormWithGlobalNormalization": _global_batch_norm,
+    "TruncateDiv": _plain_quotient,
+    **{f"FusedBatchNormGrad{version}": _forget_spare_shapes for version in ("", "V2", "V3")},
     **dict.fromkeys(_SPARSE_SEGMENT_OPS, _with_int32_indices),
 }

@@ -6,7 +6,7 @@ gradient of a list needs. TensorFlow has no zeros for an item that is itself a l
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from typing import Any
 
 import numpy as np
@@ -29,11 +29,12 @@ def rules(draft: Draft) -> dict[str, Rule]:
         "ListAssign": lambda w, node: _scatter(w, *node.inputs),
         "ListUnstack": _unstack,
         "ListExtend": lambda w, node: _resize(w, node.inputs[0], _at_least(w, *node.inputs)),
-        "ListRead": lambda w, node: _get(w, *node.inputs, _sizes(node.attrs["element_shape"]), node.attrs["dtype"]),
+        "ListRead": _read,
         "ListStack": lambda w, node: _stack(w, node, node.inputs[0], _sizes(node.attrs["element_shape"])),
         "ListConcat": _concat,
         "ListSplit": _split,
-        "ListAdd": lambda w, node: _add(w, lists.type_of(node), *node.inputs),
+        "ListAdd": lists.add,
+        "ListSum": lists.add,
         "ListAddItem": lists.add_item,
         "ListClear": lists.clear,
         "ListReadGradient": lists.read_gradient,
@@ -83,6 +84,11 @@ def _stack(w: Writer, node: Node, items: Value, shape: Any) -> Value:
     return w.op("TensorListStack", [items, shape], node.attrs["dtype"], element_dtype=node.attrs["dtype"])
 
 
+def _read(w: Writer, node: Node) -> Value:
+    items, index = node.inputs
+    return _get(w, items, index, _sizes(node.attrs["element_shape"]), node.attrs["dtype"])
+
+
 def _unstack(w: Writer, node: Node) -> Value:
     attrs = {"element_dtype": node.attrs["T"], "shape_type": dtypes.int32}
     return w.op("TensorListFromTensor", [node.inputs[0], _ANY_SHAPE], dtypes.variant, **attrs)
@@ -97,17 +103,16 @@ def _split(w: Writer, node: Node) -> Value:
 def _concat(w: Writer, node: Node) -> list[Value]:
     items, empty = node.inputs
     dtype, shape = node.attrs["T"], node.outputs[0].shape
-    length = _length(w, items)
-    no_rows = w.zeros(w.like("Pack", length, N=1), dtypes.int64)  # For the items that were never written.
+    no_lengths = w.constant(np.zeros(0, np.int64))
     piece = _sizes(TensorShape(shape.sizes and (None, *shape.sizes[1:])))
 
     def joined(w: Writer) -> list[Value]:
-        inputs, attrs = [items, w.value(piece), no_rows], {"element_dtype": dtype, "shape_type": dtypes.int32}
+        inputs, attrs = [items, w.value(piece), no_lengths], {"element_dtype": dtype, "shape_type": dtypes.int32}
         return w.node("TensorListConcatV2", inputs, [dtype, dtypes.int64], **attrs).outputs
 
     if shape[1:].is_fully_defined():
         return joined(w)
-    return w.choose(w.less(0, length), joined, lambda w: [empty, no_rows])
+    return w.choose(w.less(0, _length(w, items)), joined, lambda w: [empty, no_lengths])
 
 
 # Gradients.
@@ -152,6 +157,14 @@ def _clear_if_written(w: Writer, kind: ListType, items: Value, index: Value) -> 
     return w.choose(is_written, lambda w: [_set(w, items, index, w.like("ZerosLike", item))], lambda w: [items])[0]
 
 
+def _refills(node: Node) -> bool:
+    """Whether it adds to the one item that has just been cleared."""
+    if node.type != "ListAddItem" or node.inputs[0].node.type != "ListClear":
+        return False
+    indices = node.inputs[0].node.inputs[1].node
+    return indices.type == "ExpandDims" and indices.inputs[0] is node.inputs[1]
+
+
 class _Lists:
     """The rules that need to know more than their own node."""
 
@@ -162,8 +175,13 @@ class _Lists:
         for node in draft.walk():
             if node.type in ("ListReadGradient", "ListStackGradient"):
                 self._shapes[tuple(node.inputs[:-1])].append(node.inputs[-1])
+        # Clearing an item and then adding to it is setting it. Second derivatives are full of that.
+        self._settings = set(filter(_refills, draft.walk()))
+        readers = Counter(x for node in draft.walk() for x in node.inputs)
+        readers.update(x for block in draft.blocks() for x in block.results)
+        self._needless = {node.inputs[0].node for node in self._settings if readers[node.inputs[0]] == 1}
 
-    def type_of(self, node: Node) -> ListType:
+    def _type_of(self, node: Node) -> ListType:
         return self._types[node.inputs[0]]
 
     def create(self, w: Writer, node: Node) -> Value:
@@ -179,11 +197,16 @@ class _Lists:
             items = _resize(w, items, _at_least(w, items, w.like("Add", index, 1)))
         return _set(w, items, index, item)
 
+    def add(self, w: Writer, node: Node) -> Value:
+        return _add(w, self._type_of(node), *node.inputs)
+
     def add_item(self, w: Writer, node: Node) -> Value:
-        return _add_item(w, self.type_of(node), *node.inputs)
+        if node in self._settings:
+            return _set(w, *node.inputs)
+        return _add_item(w, self._type_of(node), *node.inputs)
 
     def read_gradient(self, w: Writer, node: Node) -> Value:
-        kind, (items, index, shape) = self.type_of(node), node.inputs
+        kind, (items, index, shape) = self._type_of(node), node.inputs
         if not kind.is_nested:
             return _get(w, items, index, shape, kind.dtype)
         item = _get(w, items, index, [], dtypes.variant)
@@ -191,7 +214,9 @@ class _Lists:
 
     def clear(self, w: Writer, node: Node) -> Value:
         """No op takes an item away, so zeros replace it. Their shape is that with which it was read, if it was."""
-        kind, (items, indices) = self.type_of(node), node.inputs
+        kind, (items, indices) = self._type_of(node), node.inputs
+        if node in self._needless:
+            return items
         if indices.node.type == "ExpandDims":
             index = indices.node.inputs[0]
             if shape := self._shape_at(node, items, index):

@@ -114,7 +114,7 @@ class _Dilated:
         attrs = _public(self._node) | {"strides": ones, "dilations": ones, "padding": b"VALID"}
         attrs.pop("explicit_paddings", None)
         attrs.pop("Tshape", None)
-        return self._w.op(self._node.type, inputs, attrs["T"], **attrs)
+        return self._w.op(self._node.type, inputs, self._node.attrs["T"], **attrs)
 
     def _strided(self, op_type: str, leading: list[Value], trailing: list[Value]) -> Value:
         dtype, bounds = self._node.attrs["T"], [0] * (self._rank + 1)
