@@ -86,9 +86,9 @@ def _as_pixels(image: np.ndarray, bad_color: np.ndarray) -> np.ndarray:
     channels = image.shape[-1]
     if bad_color.ndim != 1 or bad_color.size < channels:
         raise ValueError(f"bad_color must be a vector of at least {channels} values")
-    image = image.astype(np.float32)
+    image = image.astype(np.promote_types(image.dtype, np.float32))
     finite = np.isfinite(image).all(axis=-1, keepdims=True)
-    peak = np.abs(image).max(where=finite, initial=0)
+    peak = np.float32(np.abs(image).max(where=finite, initial=0))
     reach, zero = (127, 128) if image.min(where=finite, initial=0) < 0 else (255, 0)
     scale = 0 if peak < _FAINTEST else reach / peak
     return np.where(finite, image * scale + zero, bad_color[:channels]).astype(np.uint8)

@@ -139,3 +139,14 @@ def test_round_trip_and_damage(tmp_path_factory, points, random):
     path.write_bytes(damaged)
     with pytest.raises(tf.errors.DataLossError, match=path.name):
         events(folder)
+
+
+def test_summaries_between_layers_leave_one_native_segment():
+    x = y = tf.placeholder(tf.float32, [3])
+    for activation in tf.tanh, tf.exp, tf.sigmoid:
+        y = activation(y)
+        tf.summary.histogram("layer", y)
+        tf.summary.scalar("mean", tf.reduce_mean(y))
+    session = tf.Session(mode="strict")
+    merged, _ = session.run([tf.summary.merge_all(), y], {x: [1, 2, 3]})
+    assert (len(tf.Summary.FromString(merged).value), session.stats.compilations) == (6, 1)

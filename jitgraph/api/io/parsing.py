@@ -148,6 +148,7 @@ def parse_single_example(
     """As `parse_example`, for one `Example` and with no batch axis. Errors name the node, not `example_names`."""
     request = _example_request(features)
     with name_scope(name, "ParseSingleExample", [serialized]):
+        serialized = convert_to_tensor(serialized, dtypes.string, name="serialized")
         outputs = raw.ParseSingleExample(
             serialized,
             request.defaults(),
