@@ -161,7 +161,7 @@ class Frames:
         for merge, (enter, following) in frame.variables.items():
             if enter.is_constant_enter or {self.of[enter], self.of[following]} != {frame}:
                 return f"'{merge.name}' does not join one of its Enters and one of its NextIterations"
-        for node in (step for step in frame.steps if isinstance(step, Node)):
+        for node in (step for step in frame.steps if isinstance(step, Node) and step not in self.left_by):
             for edge in node.inputs:
                 is_early = edge.node.type == "Enter" and not edge.node.is_constant_enter
                 is_late = edge.node.type == "NextIteration" or _is_end(edge)
