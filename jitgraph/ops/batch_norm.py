@@ -170,7 +170,7 @@ define(
 
 def _backward_shapes(grad: Tensor, x: Tensor, *vectors: Tensor, data_format: bytes) -> list[Sizes]:
     images, channels = _static_shapes([grad, x], list(vectors[:3]), data_format)
-    return [images, channels, channels, (), ()]
+    return [images, channels, channels, None, None]  # Releases of TensorFlow disagree on the two spare results.
 
 
 def _backward(
