@@ -123,7 +123,10 @@ class Graph(Collections):
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
         """Returns a `GraphDef` that TensorFlow runs, or the part added since `version` was `from_version`."""
         steps = self.get_collection(GraphKeys.TRAIN_OP)
-        return export.graph_def(self.get_operations(), steps, from_version or 0, add_shapes)
+        graph_def = export.graph_def(self.get_operations(), steps, from_version or 0, add_shapes)
+        for function in self.imported_functions.values():
+            graph_def.library.function.append(function)
+        return graph_def
 
     # Names.
 

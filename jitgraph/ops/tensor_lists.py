@@ -23,7 +23,7 @@ from jitgraph.ir.program import Node
 from jitgraph.ops import list_gradients, list_values, lists, raw  # noqa: F401
 from jitgraph.ops.list_gradients import ItemGradient, boxed, scalar_shape
 from jitgraph.ops.list_values import Column, ListValue, Value
-from jitgraph.ops.record import RECORDS, Sizes, define
+from jitgraph.ops.record import RECORDS, Rule, Sizes, define
 from jitgraph.ops.static import constant_shape
 
 _READ, _STACK = RECORDS["ListRead"], RECORDS["ListStack"]
@@ -83,8 +83,10 @@ def _lower_stack(b: Builder, items: ListValue, shape: Node, *, element_dtype: DT
     return b.relabel(list_values.cropped(b, rows, 0, (items.length, dims.product(sizes))), (items.length, *sizes))
 
 
-def _lowering(op_type: str):  # type: ignore[no-untyped-def]
-    return RECORDS[op_type].lower
+def _lowering(op_type: str) -> Rule:
+    lower = RECORDS[op_type].lower
+    assert lower is not None
+    return lower
 
 
 def _stacked_sizes(_: Tensor, shape: Tensor, *, num_elements: int) -> Sizes:

@@ -96,7 +96,7 @@ class Subgraph:
                 pending.append(op := item.op)
                 if op.regions:
                     pending += self._revive(op, item.value_index)
-                elif op.type == PARAMETER and op.region and op.region.owner:
+                elif op.region and op.region.owner and op.type == PARAMETER and not op.refusal:
                     pending += self._revive(op.region.owner, op.region.parameters.index(item))
             elif isinstance(item, Operation) and item not in needed:
                 needed.add(item)

@@ -18,18 +18,30 @@ from jitgraph.proto import messages
 MAX_CONSTANT_BYTES = 2**31  # For one constant; and for all those together that a file spells out only in part.
 MAX_OUTPUTS = 2**16
 
-_VALUE_LISTS = ("float_val", "double_val", "int_val", "int64_val", "bool_val", "string_val", "half_val")
+_VALUE_LISTS: tuple[str, ...] = (
+    "float_val",
+    "double_val",
+    "int_val",
+    "int64_val",
+    "bool_val",
+    "string_val",
+    "half_val",
+)
 _VALUE_LISTS += ("uint32_val", "uint64_val", "scomplex_val", "dcomplex_val")
 
 # Attributes that came after TensorFlow 1.15, with the values at which they change nothing.
-_NEUTRAL = {
+_NEUTRAL: dict[str, list[Any]] = {
     "exponential_avg_factor": [1.0],
     "explicit_paddings": [()],
     "bad_indices_policy": [b"", b"DEFAULT", b"ERROR"],
     "multiply_linear_by_lr": [False],
+    "allow_missing_files": [False],
+    "blank_index": [-1],
+    "offset": [0],
     "Treal": [dtypes.float32],
     "Tcomplex": [dtypes.complex64],
-} | {name: [dtypes.int32] for name in ("shape_type", "index_type", "Tk", "Tshape", "Tsegmentids")}
+    **{name: [dtypes.int32] for name in ("shape_type", "index_type", "Tk", "Tshape", "Tsegmentids")},
+}
 _HINTS = frozenset(
     {"grad_a", "grad_b", "grad_x", "grad_y", "debug_name", "allowed_devices", "sparse_gradient", "validate_shape"}
 )
@@ -152,9 +164,9 @@ def _is_of_kind(value: Any, kind: str) -> bool:
 
 def infer(attrs: dict[str, Any], signature: Signature, inputs: Sequence[DType]) -> None:
     """Adds the missing counts and types of the inputs."""
-    lengths = [_length(argument, attrs) for argument in signature.inputs]
-    spare = len(inputs) - sum(length or 0 for length in lengths)
-    lengths = [max(spare, 0) // lengths.count(None) if length is None else length for length in lengths]
+    stated = [_length(argument, attrs) for argument in signature.inputs]
+    spare = len(inputs) - sum(length or 0 for length in stated)
+    lengths = [max(spare, 0) // stated.count(None) if length is None else length for length in stated]
     if sum(lengths) != len(inputs):
         raise ValueError(f"it expects {sum(lengths)} inputs, but has {len(inputs)}")
     start = 0

@@ -84,7 +84,7 @@ def remove_training_nodes(input_graph: Any, protected_nodes: Collection[str] | N
     sources = {node.name: node.input[0] for node in spliced if node.input}
 
     def source(text: str) -> str:
-        passed = []
+        passed: list[str] = []
         while (name := _node_name(text)) in sources:
             if len(passed) > len(sources):
                 raise ValueError(f"Node '{name}' is in a cycle")
@@ -158,7 +158,7 @@ def _retype_readers(graph_def: Any, variable: Any, dtype: dtypes.DType, readers:
             node.op = node.op.removeprefix("Ref")
             node.attr["T"].type = dtype.as_datatype_enum
             node.attr.pop("_output_shapes", None)
-            pending += [(*reader, is_in_loop or node.op == "Enter") for reader in readers[node.name]]
+            pending += [(reader, k, is_in_loop or node.op == "Enter") for reader, k in readers[node.name]]
         elif is_handle and node.op == "ResourceGather":
             _gather_from_value(graph_def, node, dtype, is_in_loop)
         elif is_handle:

@@ -81,6 +81,10 @@ def _set_item(name: str, attrs: Attrs, items: Tensor, index: Tensor, item: Tenso
     return raw.ListWrite(items, index, item, grows=attrs.get("resize_if_index_out_of_bounds"), name=name)
 
 
+def _sum(name: str, attrs: Attrs, *lists: Tensor) -> Tensor:
+    return raw.Identity(functools.reduce(raw.ListSum, lists), name=name)
+
+
 def _pop(name: str, attrs: Attrs, items: Tensor, shape: Tensor) -> list[Tensor]:
     last = raw.ListSize(items) - 1
     return [raw.TensorListResize(items, last, name=name), _item(None, attrs, items, last, shape)]
@@ -103,12 +107,31 @@ def _concat(name: str, attrs: Attrs, items: Tensor, shape: Tensor | None = None,
     return raw.ListConcat(items, loose, name=name)
 
 
+# Optionals, in which a cond leaves values for its gradient, are lists of at most one item.
+
+
+def _optional(name: str, attrs: Attrs, *components: Tensor) -> Tensor:
+    if len(components) != 1 or components[0].dtype is dtypes.resource:
+        raise Unsupported("an optional must hold one tensor")
+    return raw.ListWrite(raw.ListCreate(1), 0, components[0], name=name)
+
+
+def _optional_value(name: str, attrs: Attrs, optional: Tensor) -> Tensor:
+    if len(attrs["output_types"]) != 1 or dtypes.resource in attrs["output_types"]:
+        raise Unsupported("an optional must hold one tensor")
+    return raw.ListRead(optional, 0, dtype=attrs["output_types"][0], element_shape=attrs["output_shapes"][0], name=name)
+
+
 _ON_LISTS: dict[str, Rewrite] = {
-    "AddN": lambda name, attrs, *lists: raw.Identity(functools.reduce(raw.ListSum, lists), name=name),
+    "AddN": _sum,
     "ZerosLike": lambda name, attrs, items: raw.ListCreate(raw.ListSize(items), name=name),
 }
 _REWRITES: dict[str, Rewrite] = {
     "SparseMatMul": _sparse_product,
+    "OptionalNone": lambda name, attrs: raw.ListCreate(0, name=name),
+    "OptionalFromValue": _optional,
+    "OptionalGetValue": _optional_value,
+    "OptionalHasValue": lambda name, attrs, optional: raw.Greater(raw.ListSize(optional), 0, name=name),
     "EmptyTensorList": lambda name, attrs, shape, most: raw.ListCreate(0, name=name),
     "TensorListReserve": lambda name, attrs, shape, size: raw.ListCreate(size, name=name),
     "TensorListFromTensor": lambda name, attrs, values, shape: raw.ListUnstack(values, name=name),

@@ -16,7 +16,7 @@ from jitgraph.ops.signature import REQUIRED
 Uses = dict[int, DType | None]  # The outputs of a node that are read, and the types that their readers expect.
 
 _LIST_ATTRS = ("Tout", "output_types", "component_types", "dtypes", "OUT_TYPE", "T")
-_TYPE_ATTRS = ("out_type", "output_type", "output_dtype", "Tout", "dtype", "T")
+_TYPE_ATTRS = ("out_type", "output_type", "output_dtype", "Tout", "dtype", "T", "shape_type")
 _HANDS_ON = frozenset({"Switch", "RefSwitch", "Merge", "RefMerge", "Enter", "RefEnter", "Exit", "NextIteration"})
 
 
