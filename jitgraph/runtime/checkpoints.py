@@ -9,7 +9,8 @@ from __future__ import annotations
 import dataclasses
 import functools
 import math
-from collections.abc import Iterator, Sequence
+import os
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from jitgraph.graph import errors
 from jitgraph.graph.operation import Operation
 from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
-from jitgraph.ir.aligned import aligned_copy
+from jitgraph.ir.aligned import LINE_BYTES
 from jitgraph.ops.checkpoints import RESTORES, SAVES, select
 from jitgraph.ops.record import RECORDS
 from jitgraph.ops.sizes import shape_text
@@ -33,6 +34,8 @@ from jitgraph.runtime.stages import HostStage
 from jitgraph.runtime.subgraph import Subgraph
 
 _ASSIGNMENTS = ("Assign", "AssignVariableOp")
+_LEAST_FOR_THREADS = 1 << 20  # In elements.
+_MOST_THREADS = 8
 
 
 def checkpoint_plan(subgraph: Subgraph, context: Context) -> Plan | None:
@@ -105,7 +108,11 @@ class _Pending(NamedTuple):
     shape: tuple[int, ...]
 
     def read(self) -> np.ndarray:
-        array = aligned_copy(np.broadcast_to(np.zeros((), self.selection.dtype.numpy), self.shape))
+        dtype = self.selection.dtype.numpy
+        if dtype.hasobject:
+            return self.selection.read().reshape(self.shape)
+        room = np.empty(math.prod(self.shape) * dtype.itemsize + LINE_BYTES, np.uint8)
+        array = np.ndarray(self.shape, dtype, room, -room.ctypes.data % LINE_BYTES)
         self.selection.read_into(array)
         return array
 
@@ -120,21 +127,27 @@ class _Restore(HostStage):
             with _blaming(tensor.op):
                 outputs.append(pending[tensor].read())
 
-        # A variable that has the memory already is read twice, so that no second copy is needed.
-        fresh: dict[Slot, np.ndarray] = {}
-        for slot, (op, value) in assignments.items():
+        def check(slot: Slot) -> np.ndarray | None:
+            """A variable that has the memory already is read twice, so that no second copy is needed."""
+            op, value = assignments[slot]
             with _blaming(op):
-                if slot.array is not None and slot.array.shape == value.shape:
-                    value.selection.verify()
-                else:
-                    fresh[slot] = value.read()
+                if slot.array is None or slot.array.shape != value.shape:
+                    return value.read()
+                value.selection.verify()
+                return None
 
-        for slot, (op, value) in assignments.items():
+        def overwrite(slot: Slot) -> None:
+            op, value = assignments[slot]
             with _blaming(op):
-                if slot in fresh:
-                    slot.adopt(fresh[slot])
-                else:
-                    value.selection.read_into(slot.mutable())
+                value.selection.read_into(slot.mutable())
+
+        is_large = sum(math.prod(value.shape) for _, value in assignments.values()) >= _LEAST_FOR_THREADS
+        each: Any = _map_in_threads if is_large else map
+        fresh = dict(zip(assignments, each(check, assignments)))
+        list(each(overwrite, [slot for slot, array in fresh.items() if array is None]))
+        for slot, array in fresh.items():
+            if array is not None:
+                slot.adopt(array)
         return outputs
 
     def _find(
@@ -165,6 +178,14 @@ class _Restore(HostStage):
                     _check_fits(op, variable, slot := state.slot(variable), value)
                     assignments[slot] = op, value
         return pending, assignments
+
+
+def _map_in_threads(function: Callable[[Slot], Any], slots: Iterable[Slot]) -> list[Any]:
+    """Most of a restore is the kernel copying and mapping pages, which it does without the GIL."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    with ThreadPoolExecutor(min(os.cpu_count() or 1, _MOST_THREADS)) as pool:
+        return list(pool.map(function, slots))
 
 
 def _reshaped(value: _Pending, sizes: np.ndarray) -> _Pending:

@@ -125,6 +125,19 @@ def test_failed_restore_changes_nothing(session, resource, make_restore, last, e
     assert not session.run(tf.is_variable_initialized(unset))
 
 
+def test_large_restore_is_all_or_nothing_too(session):
+    variables = [tf.Variable(tf.zeros([400_000]), name=name) for name in "abc"]
+    saver = tf.train.Saver()
+    saver.restore(session, save("good", **{name: np.full(400_000, k, np.float32) for k, name in enumerate("abc")}))
+    save("bad", **dict.fromkeys("abc", np.full(400_000, 9, np.float32)))
+    with open("bad.data-00000-of-00001", "r+b") as file:
+        file.seek(2_000_000)
+        file.write(b"!")
+    with pytest.raises(tf.errors.DataLossError, match="does not match for b"):
+        saver.restore(session, "bad")
+    assert [np.unique(value).tolist() for value in session.run(variables)] == [[0], [1], [2]]
+
+
 def test_ops_on_their_own(session):
     session.run(raw.Save("old", ["x"], [tf.constant([1, 2])]))
     restored = raw.Restore("ol?", "x", dt=tf.int32)
