@@ -51,7 +51,7 @@ def merge_bundles(sources: list[str], prefix: str) -> None:
         for key, entry in bundle.entries.items():
             if not entry.slices:
                 entry.shard_id = shards.setdefault(data_path(bundle.path, entry.shard_id, bundle.shards), len(shards))
-            earlier = entries.setdefault(key, entry)
+            earlier: Any = entries.setdefault(key, entry)
             if earlier is not entry:
                 if not (earlier.slices and entry.slices) or (earlier.dtype, earlier.shape) != (
                     entry.dtype,
@@ -80,7 +80,9 @@ def _add(entries: Entries, file: BinaryIO, saved: Saved) -> None:
 
     key = encode_name(name)
     if where.shape != where.full_shape:
-        entries.setdefault(key, entry(where.full_shape)).slices.append(where.to_proto())
+        if key not in entries:
+            entries[key] = entry(where.full_shape)
+        entries[key].slices.append(where.to_proto())
         key = where.key(name)
     offset = file.tell()
     crc = _write_strings(file, value) if dtype is dtypes.string else _write_numbers(file, value)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from jitgraph.formats import atomic
+from jitgraph.formats.bundle_writing import remove_bundle
 from jitgraph.formats.slices import Slice
 from jitgraph.formats.stored import FORMAT_VERSION, Checkpoint, Piece, Saved, Stored, check_savable, check_version
 from jitgraph.formats.tables import MOST_EXPANSION, Table, write_table
@@ -101,6 +102,7 @@ def write_slice_table(path: str, values: list[Saved]) -> None:
     slices = ((key, _encode(by_key[key])) for key in sorted(by_key))
     with atomic.replacing(path) as file:
         write_table(file, itertools.chain([(b"", contents.SerializeToString())], slices))
+    remove_bundle(path)  # An older V2 checkpoint of the same name would be read in its place.
 
 
 def _encode(saved: Saved) -> bytes:

@@ -138,6 +138,12 @@ def test_missing_and_overlapping_slices(write, tmp_path):
         write(path, [part("x", full, "4 0,2"), part("x", full, "4 1,2")])
 
 
+def test_either_format_replaces_the_other(tmp_path):
+    for step, write in enumerate([write_bundle, write_slice_table, write_bundle]):
+        write(str(tmp_path / "m"), [whole("step", step)])
+        assert contents(tmp_path / "m") == {"step": step}
+
+
 def test_merged_shards(tmp_path):
     full, sources = np.arange(4), [str(tmp_path / name) for name in "ab"]
     for step in range(2):
