@@ -92,7 +92,9 @@ def _count_up_to(b: Builder, ascending: Node, targets: Node) -> Node:
 
 
 def _sample(draw: Draw) -> Sample:
-    dtype = np.promote_types(draw.dtype, np.float16)  # TensorFlow declares integer logits, but cannot run them.
+    dtype = (
+        draw.dtype if draw.dtype.kind == "f" else np.dtype(np.float32)
+    )  # TensorFlow declares integer logits, but cannot run them.
     logits = draw.array((draw.integer(0, 3), draw.choice((1, 2, 7, 37))), dtype=dtype)
     count = np.array(draw.choice((0, 1, 5, 16)), np.int32)
     return Sample(logits, count, seed=draw.integer(1, 99), seed2=7, output_dtype=draw.choice(("int32", "int64")))

@@ -55,7 +55,7 @@ define(
     gradient=lambda op, grad: grad,
     sample=lambda draw: Sample(x := draw.array(), shape=x.shape),
 )
-define("NoOp()", shape=lambda: [], reference=lambda: [], lower=lambda b: [], gradient=no_gradient)
+define("NoOp()", shape=list, reference=list, lower=lambda b: [], gradient=no_gradient)
 define(
     "IdentityN(input: *T) -> output: *T; T: types",
     shape=lambda xs: [x.shape.sizes for x in xs],

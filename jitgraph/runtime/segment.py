@@ -26,7 +26,7 @@ class Segment:
         used = dict.fromkeys([*(x for op in ops for x in subgraph.inputs(op)), *self.outputs])
         inside = set(ops)
         computed_earlier = [x for x in used if x.op not in inside and subgraph.is_computed(x)]
-        self.inputs = [x for x in subgraph.feeds if x in used] + computed_earlier
+        self.inputs = [x for x in dict.fromkeys(subgraph.feeds) if x in used] + computed_earlier
         self.nodes = list(subgraph.nested(ops))  # The sources of a compiled program are positions in this.
         stateful = [op for op in self.nodes if RECORDS[op.type].state]
         self.variables = list(

@@ -147,8 +147,11 @@ class Session:
             return results
         signature = self._signature(fetches, feeds)
         results = signature.run(list(feeds.values()))
-        if (entry := signature.entry()) and not self._closed:
+        epoch = self._context.state.epoch
+        if entry := signature.entry():
             self._entries[key] = entry
+            if self._closed or epoch != self._context.state.epoch:  # Another thread came between.
+                self._entries.clear()
         return results
 
     def _signature(self, fetches: list[Any], feeds: Mapping[Any, Any]) -> Signature:

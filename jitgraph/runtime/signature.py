@@ -77,7 +77,7 @@ class Signature:
         self._feeds = [_feed_tensor(graph, key) for key in feeds]
         elements = [_fetch_element(graph, fetch) for fetch in fetches]
         tensors = {x: k for k, x in enumerate(dict.fromkeys(x for x in elements if isinstance(x, Tensor)))}
-        self._layout = [tensors.get(x) if isinstance(x, Tensor) else None for x in elements]
+        self._layout = tuple(tensors.get(x) if isinstance(x, Tensor) else None for x in elements)
         targets = [x for x in elements if isinstance(x, Operation)]
         self.subgraph = Subgraph(self._feeds, list(tensors), targets)
         self._context = context
@@ -90,18 +90,20 @@ class Signature:
         return [_feed_array(tensor, value) for tensor, value in zip(self._feeds, values, strict=True)]
 
     def run(self, values: Sequence[Any]) -> list[Any]:
-        results = self.plan.run(dict(zip(self._feeds, self.convert(values))))
-        results = [x[()] if type(x) is np.ndarray and not x.ndim else x for x in results]
-        return [None if position is None else results[position] for position in self._layout]
+        arrays = self.convert(values)
+        if (entry := self.entry()) and (results := entry(*arrays)) is not None:
+            self._context.stats.cache_hits += 1
+            return results
+        outputs = self.plan.run(dict(zip(self._feeds, arrays)))
+        outputs = [x[()] if type(x) is np.ndarray and not x.ndim else x for x in outputs]
+        return [None if position is None else outputs[position] for position in self._layout]
 
     def entry(self) -> Entry | None:
         """Native code that can stand in for `run`, for feeds like the last ones."""
-        stage = self.plan.stages[0]
-        if len(self.plan.stages) > 1 or not isinstance(stage, NativeStage) or not stage.is_ready:
+        stage, *others = self.plan.stages
+        if others or not isinstance(stage, NativeStage) or stage.segment.locks or stage.segment.inputs != self._feeds:
             return None
-        if stage.segment.locks or stage.segment.inputs != self._feeds or len(set(self._feeds)) < len(self._feeds):
-            return None
-        return stage.entry(tuple(self._layout))
+        return stage.latest_entry(self._layout)
 
 
 def _fetch_element(graph: Graph, fetch: Any) -> Tensor | Operation:

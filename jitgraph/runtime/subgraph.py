@@ -78,7 +78,11 @@ class Subgraph:
         updates = [(op, variable) for op in self.ops[None] for variable in self._writes.get(op, ())]
         return bool(updates) and not self.fetches and all(op.name == f"{v.name}/Assign" for op, v in updates)
 
-    def value_types(self, op: Operation) -> list[dtypes.DType]:
+    def is_host_work(self, op: Operation) -> bool:
+        """Whether strict mode lets `op` be interpreted. What is inside an If or a While answers for itself."""
+        return bool(op.regions) or RECORDS[op.type].host or any(t.numpy.hasobject for t in self._value_types(op))
+
+    def _value_types(self, op: Operation) -> list[dtypes.DType]:
         """The types that `op` computes with."""
         takes_text = RECORDS[op.type].takes_text or op.regions
         tensors = [x for x in (*self.inputs(op), *self.outputs(op)) if not (takes_text and x in self.constants)]
@@ -169,7 +173,7 @@ class Subgraph:
     def _obstacle(self, op: Operation) -> str | None:
         if RECORDS[op.type].lower is None:
             return f"{op.type} has no lowering"
-        for dtype in self.value_types(op):
+        for dtype in self._value_types(op):
             if dtype.numpy not in NUMERIC_TYPES and dtype is not dtypes.variant:
                 return f"there is no native code for {dtype.name}"
         return None

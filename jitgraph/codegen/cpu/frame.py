@@ -89,12 +89,9 @@ class Frame:
             yield self.bind({axis.index: index}, Lanes(axis.index, width, mask))
 
     def _can_mask(self) -> bool:
-        narrowest = min(instruction.dtype.itemsize for instruction in self.kernel.body if self._is_moved(instruction))
-        return self.target.has_mask_registers or (self.target.vector_bytes == 32 and narrowest >= 4)
-
-    def _is_moved(self, instruction: Instruction) -> bool:
         body = self.kernel.body
-        return instruction.op is Source.LOAD or any(body[store.value] is instruction for store in self.kernel.stores)
+        moved = [*(x for x in body if x.op is Source.LOAD), *(body[store.value] for store in self.kernel.stores)]
+        return self.target.can_mask(min(instruction.dtype.itemsize for instruction in moved))
 
     # Memory.
 

@@ -69,6 +69,8 @@ class ProductSchedule:
         itemsize = kernel.product.dtype.itemsize
         self._width = target.vector_bytes // max(itemsize, 4)
 
+        self._can_mask = target.can_mask(itemsize)
+
         *outer, self._column = kernel.along(Order.PARALLEL)
         self._batch = [axis for axis in outer if _stride(self._right, axis) != 0]
         self._rows = [axis for axis in outer if axis not in self._batch]
@@ -97,10 +99,6 @@ class ProductSchedule:
             return True
         is_compact = dims.estimate(_stride(self._right, self._depth[-1])) <= self._panel
         return not is_compact and dims.estimate(_steps(self._rows)) > 2 * self._tile.rows
-
-    @property
-    def _can_mask(self) -> bool:
-        return self._target.has_mask_registers or (self._target.vector_bytes == 32 and self._element.bits >= 32)
 
     def _choose_row_block(self, other_tasks: int, itemsize: int) -> int:
         """As many rows as fit, to pay for packing, but few enough to give the threads a choice of tasks."""

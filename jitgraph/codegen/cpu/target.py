@@ -36,6 +36,10 @@ class Target:
     def has_fma(self) -> bool:
         return "fma" in self.features or not self.is_x86
 
+    def can_mask(self, itemsize: int) -> bool:
+        """Whether there are masked loads and stores for elements of this size."""
+        return self.has_mask_registers or (self.vector_bytes == 32 and itemsize >= 4)
+
     def module(self) -> Module:
         bits = 8 * self.vector_bytes
         return Module(f'"min-legal-vector-width"="{bits}" "prefer-vector-width"="{bits}"')
