@@ -148,7 +148,8 @@ def while_loop(
             proceed = _limit(loop, proceed, results, convert_to_tensor(maximum_iterations, name="maximum_iterations"))
         leave = raw.Identity if back_prop else raw.StopGradient
         final = _pack(advanced, [leave(x, name="Exit") for x in loop.finish(proceed, results).outputs[: len(initial)]])
-        return final[0] if len(loop_vars) == 1 and not return_same_structure else final
+        is_lone = len(nest.flatten(final)) == 1 and not return_same_structure
+        return final[0] if len(loop_vars) == 1 and (is_lone or maximum_iterations is not None) else final
 
 
 def _as_variables(result: Any, loop_vars: Any) -> Any:

@@ -14,6 +14,7 @@ from jitgraph.graph.scopes import control_dependencies, name_scope
 from jitgraph.graph.shapes import TensorShape, as_shape
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw
+from jitgraph.ops.regions import LoopBuilder, inside
 from jitgraph.ops.static import known_scalar
 
 __all__ = ["TensorArray"]
@@ -100,9 +101,22 @@ class TensorArray:
             return stacked
 
     def gather(self, indices: Any, name: str | None = None) -> Tensor:
-        return raw.GatherV2(
-            self.stack(), convert_to_tensor(indices, dtypes.int32), 0, name=name or "TensorArrayGatherV3"
-        )
+        with name_scope(name, "TensorArrayGather", [self._items, indices]):
+            indices = convert_to_tensor(indices, dtypes.int32, name="indices")
+            if self._infers_shape:
+                return raw.GatherV2(self.stack(), indices, 0)
+            return raw.ListStack(self._picked(indices), dtype=self._dtype)
+
+    def _picked(self, indices: Tensor) -> Tensor:
+        """A list of these elements alone, since the others may have other shapes."""
+        count, loop = raw.Size(indices), LoopBuilder()
+        position = loop.add_variable(constant(0), TensorShape(()))
+        picked = loop.add_variable(raw.ListCreate(count), TensorShape(()))
+        with inside(loop.condition):
+            proceed = loop.condition.parameters[0] < count
+        with inside(loop.body):
+            results = [position + 1, raw.ListWrite(picked, position, self.read(indices[position]))]
+        return loop.finish(proceed, results).outputs[1]
 
     def concat(self, name: str | None = None) -> Tensor:
         with name_scope(name, "TensorArrayConcat", [self._items]):

@@ -229,6 +229,18 @@ def test_array_indices_are_checked(session):
                 session.run(fetch, {index: bad})
 
 
+def test_gather_needs_only_its_own_elements_to_agree(session):
+    array = tf.TensorArray(tf.float32, 2, infer_shape=False).write(0, [1.0]).write(1, x := tf.constant([2.0, 3.0]))
+    picked = array.gather([1, 1])
+    assert [value.tolist() for value in session.run([picked, tf.gradients(picked, x)[0]])] == [[[2, 3]] * 2, [2, 2]]
+
+
+def test_only_a_lone_tensor_is_unwrapped(session):
+    lone = tf.while_loop(lambda i: i < 3, lambda i: i + 1, [0])
+    pair = tf.while_loop(lambda p: p[0] < 3, lambda p: [(p[0] + 1, p[1] * 2)], [(0, 1)])
+    assert session.run([lone, pair]) == [3, [(3, 8)]]
+
+
 def test_host_work_inside_a_loop_leaves_the_rest_native():
     seen = []
 
