@@ -42,7 +42,7 @@ class Executable:
     ) -> Callable[..., Any]:
         """A function from the feeds to a list with, at each place of `layout`, the fetch of that number or None.
 
-        It returns None, having done nothing, if the feeds are not contiguous arrays of the types and shapes it serves.
+        It returns None, having done nothing, if the feeds do not convert to arrays of the shapes that it serves.
         """
 
         def hear(number: int, operands: int) -> None:

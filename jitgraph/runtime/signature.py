@@ -90,11 +90,7 @@ class Signature:
         return [_feed_array(tensor, value) for tensor, value in zip(self._feeds, values, strict=True)]
 
     def run(self, values: Sequence[Any]) -> list[Any]:
-        arrays = self.convert(values)
-        if (entry := self.entry()) and (results := entry(*arrays)) is not None:
-            self._context.stats.cache_hits += 1
-            return results
-        outputs = self.plan.run(dict(zip(self._feeds, arrays)))
+        outputs = self.plan.run(dict(zip(self._feeds, self.convert(values))))
         outputs = [x[()] if type(x) is np.ndarray and not x.ndim else x for x in outputs]
         return [None if position is None else outputs[position] for position in self._layout]
 

@@ -49,6 +49,7 @@ class Commands:
         self._memory = plan_memory(program)
         self._asm = Assembler()
         self._addresses: dict[Buffer, Word] = {}
+        self._converted: list[Word] = []  # The copies of feeds that could not be read where they lay.
         self._heap: list[Word] = []
         self._failures: list[Command | Label] = []
         self._fixed_arena = 0
@@ -88,6 +89,7 @@ class Commands:
             clean_up,
             *(("free", (address,)) for address in self._heap),
             *((name, ()) for name in after),
+            *(("drop", (owner,)) for owner in self._converted),
             ("branch", (-1, Status.DONE)),
         ], clean_up
 
@@ -107,13 +109,14 @@ class Commands:
     def _take_feeds(self) -> None:
         asm, interface = self._asm, self._interface
         for cell in interface.feeds:
-            slot = asm.new_slots(1 + len(cell.shape))
+            slot = asm.new_slots(2 + len(cell.shape))
             sizes = [size if isinstance(size, int) else -1 for size in cell.shape]
             asm.emit("take_feed", cell.number, self._keep(cell.dtype), slot, len(sizes), *sizes, early=True)
-            self._addresses[self._memory.of_cell(cell)] = Word(slot)
+            self._converted.append(Word(slot))
+            self._addresses[self._memory.of_cell(cell)] = Word(slot + 1)
             for axis, size in enumerate(cell.shape):
                 if not isinstance(size, int):
-                    self._match(size, Word(slot + 1 + axis))
+                    self._match(size, Word(slot + 2 + axis))
         for cell, elements in interface.pinned.items():
             for position, element in enumerate(elements):
                 slot, size = asm.new_slots(), cell.dtype.itemsize

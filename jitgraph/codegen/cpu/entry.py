@@ -18,11 +18,12 @@ from jitgraph.codegen.cpu import driver, kernels
 from jitgraph.codegen.cpu.driver import Slot, Status, command
 from jitgraph.codegen.cpu.table import Table
 from jitgraph.codegen.cpu.target import Target
-from jitgraph.codegen.llvm import I32, I64, POINTER, U8, VOID, Function, Module, Value, Variable
+from jitgraph.codegen.llvm import I32, I64, POINTER, VOID, Function, Module, Value, Variable
 
 _HEAD = object.__basicsize__ // 8
 _TYPE, _DATA, _RANK, _SHAPE, _DTYPE, _FLAGS = (_HEAD + k for k in (-1, 0, 1, 2, 5, 6))  # Words of an ndarray.
 _CONTIGUOUS_AND_ALIGNED = 0x101
+_FORCE_CAST = 0x10
 _METH_FASTCALL = 0x80
 OUT_OF_MEMORY = -1  # The event that the callback gets; the others are the table's own.
 
@@ -31,9 +32,9 @@ class _NumPy(IntEnum):
     """Positions in NumPy's table of C functions."""
 
     ARRAY_TYPE = 2
+    FROM_ANY = 69
     RETURN = 76
     NEW_FROM_DESCR = 94
-    EQUIV_TYPES = 182
 
 
 class _Header(IntEnum):
@@ -70,30 +71,48 @@ def _new_array(frame: Value, dtype: Value, rank: Value, shape: Value) -> Value:
     return array
 
 
+def _miss_if(condition: Value) -> None:
+    with condition.fn.when(condition, rare=True):
+        condition.fn.ret(Status.MISS)
+
+
+def _as_array(frame: Value, value: Value, dtype: Value, owner: Value) -> Value:
+    """`value` itself if it can be read where it lies. Otherwise a converted copy, which goes into `owner`."""
+    fn = frame.fn
+    array, ready = Variable(value), fn.fresh()
+    with fn.when(_pointer(value, _TYPE).eq(_numpy(frame, _NumPy.ARRAY_TYPE))):
+        flags = value.at(_FLAGS).load(I32) & _CONTIGUOUS_AND_ALIGNED
+        fn.jump_unless(flags.ne(_CONTIGUOUS_AND_ALIGNED) | _pointer(value, _DTYPE).ne(dtype), ready)
+    fn.call("Py_IncRef", VOID, dtype)
+    depths_and_flags = (fn.constant(number, I32) for number in (0, 0, _CONTIGUOUS_AND_ALIGNED | _FORCE_CAST))
+    converted = fn.call(
+        _numpy(frame, _NumPy.FROM_ANY), POINTER, value, dtype, *depths_and_flags, fn.constant(0, POINTER)
+    )
+    owner[0] = array.value = converted
+    with fn.when(converted.eq(0), rare=True):
+        fn.call("PyErr_Clear", VOID)  # Python tries again, and explains.
+        fn.ret(Status.MISS)
+    fn.label(ready)
+    return array.value
+
+
 @command
 def _take_feed(fn: Function, frame: Value, operands: Value, target: Target) -> None:
-    """number, dtype, slot, rank, then each size or -1 for any: puts the address in the slot, and the sizes after it"""
-    array, dtype, slot, rank = (
-        _pointer(_pointer(frame, Slot.FEEDS), operands[0]),
-        _pointer(operands, 1),
-        operands[2],
-        operands[3],
-    )
-
-    def miss_if(condition: Value) -> None:
-        with fn.when(condition, rare=True):
-            fn.ret(Status.MISS)
-
-    miss_if(_pointer(array, _TYPE).ne(_numpy(frame, _NumPy.ARRAY_TYPE)))
-    flags = array.at(_FLAGS).load(I32) & _CONTIGUOUS_AND_ALIGNED
-    miss_if(flags.ne(_CONTIGUOUS_AND_ALIGNED) | array.at(_RANK).load(I32).to(I64).ne(rank))
-    with fn.when(_pointer(array, _DTYPE).ne(dtype), rare=True):
-        miss_if(fn.call(_numpy(frame, _NumPy.EQUIV_TYPES), U8, _pointer(array, _DTYPE), dtype).eq(0))
-    frame[slot] = array[_DATA]
+    """number, dtype, slot, rank, then each size or -1 for any: fills the slots with an owner, an address and sizes"""
+    value, slots, rank = _pointer(_pointer(frame, Slot.FEEDS), operands[0]), frame.at(operands[2]), operands[3]
+    array = _as_array(frame, value, _pointer(operands, 1), slots)
+    _miss_if(array.at(_RANK).load(I32).to(I64).ne(rank))
+    slots[1] = array[_DATA]
     with fn.loop(0, rank) as axis:
         size, wanted = _pointer(array, _SHAPE)[axis], operands[axis + 4]
-        miss_if((wanted >= 0) & size.ne(wanted))
-        frame[slot + axis + 1] = size
+        _miss_if((wanted >= 0) & size.ne(wanted))
+        slots[axis + 2] = size
+
+
+@command
+def _drop(fn: Function, frame: Value, operands: Value, target: Target) -> None:
+    """an object, or null"""
+    fn.call("Py_DecRef", VOID, operands.load(POINTER))
 
 
 @command
