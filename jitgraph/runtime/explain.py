@@ -100,7 +100,8 @@ def explain(subgraph: Subgraph, graph_size: int, feeds: Sequence[np.ndarray], co
     while pending:
         stage = pending.pop()
         segment = stage.segment
-        inputs = [values[x] for x in segment.inputs]
+        leads_to_native = any(isinstance(later, NativeStage) for later in pending)
+        inputs = [values[x] for x in segment.inputs] if leads_to_native or isinstance(stage, NativeStage) else []
         if isinstance(stage, HostStage):
             reasons = {op: stage.reasons.get(op, "initialisers are interpreted") for op in segment.ops}
             result.fallbacks += [Fallback(op.name, op.type, reason) for op, reason in reasons.items()]
@@ -113,7 +114,7 @@ def explain(subgraph: Subgraph, graph_size: int, feeds: Sequence[np.ndarray], co
                 stage.split(obstacle)
                 pending += reversed(stage.parts)
                 continue
-        if any(isinstance(later, NativeStage) for later in pending):
+        if leads_to_native:
             values.update(zip(segment.outputs, interpret(segment, plan.context, inputs)))
     return result
 

@@ -189,3 +189,9 @@ class TestExplain:
         session.explain(-tf.cast(tf.cast(tf.assign_add(count, 1.0), tf.float16), tf.float32))
         assert session.run(count) == 0
         assert session.stats.compilations == 0
+
+
+def test_explain_does_not_run_host_work_that_comes_last():
+    x = tf.placeholder(tf.float32, [])
+    explanation = tf.Session().explain(tf.py_func(pytest.fail, [x * 2], tf.float32), {x: 1})
+    assert (len(explanation.kernels), [fallback.op_type for fallback in explanation.fallbacks]) == (1, ["PyFunc"])
