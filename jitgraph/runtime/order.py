@@ -8,11 +8,13 @@ from jitgraph.graph.operation import Operation
 
 Links = Mapping[Operation, Sequence[Operation]]
 
+_IDLE = 2  # Constants and the like go first, so that they hold back neither engine.
+
 
 def order(predecessors: Links, reads: Links, writes: Links, interpreted: Collection[Operation]) -> list[Operation]:
     """Follows the edges; then puts readers of a variable before its writers; then keeps native work together.
 
-    The keys of `predecessors` are the operations, oldest first.
+    The keys of `predecessors` are the operations, oldest first. Those that are not keys of `reads` do no work.
     """
     successors: dict[Operation, list[Operation]] = defaultdict(list)
     for op, earlier_ops in predecessors.items():
@@ -25,7 +27,7 @@ def order(predecessors: Links, reads: Links, writes: Links, interpreted: Collect
         for writer in writers:
             readers_left[writer] += 1
 
-    ready: tuple[list[tuple[int, Operation]], ...] = ([], [])  # Native, and interpreted.
+    ready: tuple[list[tuple[int, Operation]], ...] = ([], [], [])  # Native, interpreted, and idle.
     held: set[Operation] = set()  # Writers that wait for readers alone.
 
     def offer(op: Operation) -> None:
@@ -33,7 +35,7 @@ def order(predecessors: Links, reads: Links, writes: Links, interpreted: Collect
             held.add(op)
         else:
             held.discard(op)
-            heapq.heappush(ready[op in interpreted], (op.id, op))
+            heapq.heappush(ready[op in interpreted if op in reads else _IDLE], (op.id, op))
 
     for op in predecessors:
         if not waiting[op]:
@@ -41,12 +43,13 @@ def order(predecessors: Links, reads: Links, writes: Links, interpreted: Collect
     result: list[Operation] = []
     side = 1
     while len(result) < len(predecessors):
-        if not ready[side] and not ready[side := 1 - side]:  # The wishes form a cycle, as in a swap.
+        queue = ready[_IDLE] or ready[side] or ready[side := 1 - side]
+        if not queue:  # The wishes form a cycle, as in a swap.
             oldest = min(held, key=lambda op: op.id)
             readers_left[oldest] = 0
             offer(oldest)
             continue
-        result.append(op := heapq.heappop(ready[side])[1])
+        result.append(op := heapq.heappop(queue)[1])
         for writer in later_writers.get(op, ()):
             if readers_left[writer]:
                 readers_left[writer] -= 1

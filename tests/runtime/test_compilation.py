@@ -195,3 +195,12 @@ def test_explain_does_not_run_host_work_that_comes_last():
     x = tf.placeholder(tf.float32, [])
     explanation = tf.Session().explain(tf.py_func(pytest.fail, [x * 2], tf.float32), {x: 1})
     assert (len(explanation.kernels), [fallback.op_type for fallback in explanation.fallbacks]) == (1, ["PyFunc"])
+
+
+def test_host_work_on_a_variable_does_not_split_a_training_step():
+    w = tf.Variable([1.0, 2.0])
+    step = tf.train.GradientDescentOptimizer(0.25).minimize(tf.reduce_sum(w * w))
+    with tf.Session(mode="strict") as session:
+        session.run(w.initializer)
+        assert session.run([tf.py_func(np.sum, [w], tf.float32), step]) == [3, None]
+        assert session.stats.compilations == 1
