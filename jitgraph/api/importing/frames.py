@@ -70,26 +70,12 @@ def _is_end(edge: Edge) -> bool:
     return edge.node.type == "Switch" and edge.port == 0 and edge.node.inputs[1].node.type == "LoopCond"
 
 
-def _without_gates(nodes: Sequence[Node]) -> list[Node]:
-    """An optimiser gates the outputs of a gradient's Switch: each passes an Identity that waits for the Switch itself."""
-    ends: dict[Node, Edge] = {}
-    for node in nodes:
-        if node.type == "Identity" and node.inputs and _is_end(edge := node.inputs[0]):
-            if all(x.type == "NoOp" and x.control == [edge.node] for x in node.control):
-                ends[node] = edge
-    if not ends:
-        return list(nodes)
-    for node in nodes:
-        node.inputs = [ends.get(edge.node, edge) for edge in node.inputs]
-    awaited = {earlier for node in nodes for earlier in node.control}
-    return [node for node in nodes if node not in ends or node in awaited]
-
-
 class Frames:
     """`nodes` are in forward order."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
-        nodes = _without_gates(nodes)
+        self.nodes = nodes
+        self.circular: set[Frame] = set()  # The loops that wait for their own results.
         self.root = Frame("")
         self.of: dict[Node, Frame] = {}  # Where each node's outputs live.
         self.left_by: dict[Node, Frame] = {}  # The loop that each Exit leaves.
@@ -186,10 +172,12 @@ class Frames:
                 frame.steps = list(in_order(frame.steps, predecessors))
                 return
             except Cycle as cycle:
-                loop = next((step for step in cycle.members if isinstance(step, Frame)), None)
-                if loop is None:
+                loops = [step for step in cycle.members if isinstance(step, Frame)]
+                if not loops:
                     raise
-                loop.problem = "its inputs depend on its own results"
+                self.circular.update(loops)
+                for loop in loops:
+                    loop.problem = "its inputs depend on its own results"
 
     def _step_with(self, node: Node, frame: Frame) -> Node | Frame:
         """The loop directly inside `frame` that holds `node`, or else the node."""

@@ -13,12 +13,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from jitgraph.api.importing import stacks, wiring
-from jitgraph.api.importing.frames import Frame, Frames, forward_order
+from jitgraph.api.importing.frames import Frame, forward_order
 from jitgraph.api.importing.guards import Fork, Guards, Place
 from jitgraph.api.importing.nesting import Decision, Nesting
 from jitgraph.api.importing.nodes import Built, NodeBuilder
 from jitgraph.api.importing.recall import Loop, Unrecoverable, reach, witness
 from jitgraph.api.importing.tensor_arrays import TensorArrays, as_list
+from jitgraph.api.importing.untangling import untangled
 from jitgraph.api.importing.wiring import Edge, Node
 from jitgraph.graph import dtypes, errors
 from jitgraph.graph.convert import constant
@@ -29,7 +30,11 @@ from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
 from jitgraph.ops import raw, regions
 from jitgraph.ops.list_gradients import is_list
+from jitgraph.ops.record import RECORDS
 from jitgraph.ops.regions import inside
+from jitgraph.proto import messages
+
+_REFUSED = "UnrecoverableControlFlow"
 
 
 def build(nodes: Sequence[Any], builder: NodeBuilder) -> dict[str, Built]:
@@ -45,7 +50,7 @@ class _Assembly:
         self._builder = builder
         self._graph = builder.graph
         self._arrays = TensorArrays(nodes)
-        self._frames = Frames(nodes)
+        self._frames = untangled(nodes)
         self._guards = Guards(self._frames)
         if lone := self._guards.unmerged():
             self._guards = Guards(self._frames, lone)
@@ -203,7 +208,10 @@ class _Assembly:
             raise Unrecoverable(str(error)) from None
 
     def _refuse(self, node: Node, inputs: list[Tensor], reason: str) -> None:
-        built = self._builder.add(node.proto, inputs, [])
+        proto = node.proto
+        if len(inputs) < len(node.inputs) and node.type not in RECORDS:  # As it was, it would be malformed if exported.
+            proto = messages.NodeDef(name=node.name, op=_REFUSED, attr=proto.attr)
+        built = self._builder.add(proto, inputs, [])
         built.op.refusal = errors.UnimplementedError(None, None, reason)
         with self._parts_of(node, [built.op]):  # A flow that stayed a float would count as an empty list.
             flows = [Edge(node, k) in self._arrays.flows for k in range(len(built.outputs))]
@@ -280,17 +288,25 @@ class _Assembly:
             try:
                 loop = self._loops[frame] = Loop()
                 self._nesting.regions |= {body.parent: loop.condition, body: loop.body}
-                control = self._visible([op for enter in frame.enters for op in self._waits_of(enter, outside)])
+                for enter in frame.enters:
+                    self._add_enter(enter, outside)
                 carried = self._enter(frame, loop)
                 self._add_steps(frame)
-                self._leave(frame, carried, control)
+                self._leave(frame, carried)
             except Unrecoverable as reason:
                 frame.problem = str(reason)
 
+    def _add_enter(self, enter: Node, outside: Place) -> None:
+        """Only those who need the value wait: a gradient's Enters must not burden the forward loop."""
+        value, waits = self._value(enter, enter.inputs[0]), self._visible(self._waits_of(enter, outside))
+        is_variable = value.dtype.is_ref or value.op.name.endswith("/read")
+        if waits and not (is_variable and enter.is_constant_enter):
+            with self._parts_of(enter, waits):
+                value, waits = raw.Identity(value), []
+        self._pass(enter, value, waits)
+
     def _enter(self, frame: Frame, loop: Loop) -> list[Node]:
         """Returns the Merges of the variables that the While carries."""
-        for enter in frame.enters:
-            self._pass(enter, self._value(enter, enter.inputs[0]), [])
         carried = []
         for merge, (enter, _) in frame.variables.items():
             initial = self._passed[enter]
@@ -307,7 +323,7 @@ class _Assembly:
             carried.append(merge)
         return carried
 
-    def _leave(self, frame: Frame, carried: list[Node], control: list[Operation]) -> None:
+    def _leave(self, frame: Frame, carried: list[Node]) -> None:
         loop, body = self._loops[frame], self._guards.body[frame]
         assert body.parent is not None and frame.condition is not None
         self._nesting.close_within(body)
@@ -323,8 +339,7 @@ class _Assembly:
         for merge, x, y in zip(carried, loop.body.parameters, results):
             if x.dtype is not y.dtype.base_dtype or not x.shape.is_compatible_with(y.shape):
                 raise Unrecoverable(f"the type or the rank of '{merge.name}' changes")
-        with control_dependencies(control):
-            op = loop.close(proceed, results)
+        op = loop.close(proceed, results)
         for merge, initial, result, final in zip(carried, op.inputs, results, op.outputs):
             final.set_shape(initial.shape.most_specific_compatible_shape(result.shape))
             self._finals[merge] = final
@@ -369,7 +384,7 @@ class _Assembly:
 
 
 def _stand_in(reason: str, dtype: dtypes.DType) -> Tensor:
-    op = get_default_graph().add_operation("Unrecoverable", [], [dtype.base_dtype], [None])
+    op = get_default_graph().add_operation(_REFUSED, [], [dtype.base_dtype], [None])
     op.refusal = errors.UnimplementedError(None, None, reason)
     return op.outputs[0]
 
