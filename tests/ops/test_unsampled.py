@@ -37,3 +37,11 @@ def test_ragged_tensors(session):
     assert (indices.tolist(), shape.tolist()) == ([[0, 0], [0, 1], [2, 0]], [3, 2])
     with pytest.raises(tf.errors.InvalidArgumentError, match="Invalid splits"):
         session.run(raw.RaggedTensorToSparse([splits], [1, 2]))
+
+
+def test_ragged_rows(session):
+    ranges = raw.RaggedRange([0, 5, 9], [2, 5, 4], [1, 1, -2])
+    assert [x.tolist() for x in session.run(ranges)] == [[0, 2, 2, 5], [0, 1, 9, 7, 5]]
+    gathered = raw.RaggedGather(ranges[:1], ranges[1], [2, 1, 0], OUTPUT_RAGGED_RANK=1)
+    assert [x.tolist() for x in session.run(gathered)] == [[0, 3, 3, 5], [9, 7, 5, 0, 1]]
+    assert session.run(raw.DenseBincount([0, 2, 2, 7], 3, np.zeros(0, np.int32))).tolist() == [1, 0, 2]
