@@ -23,7 +23,7 @@ def build(x, n, w, total):
     def count():
         total.assign(0)
         for i in tf.range(n):
-            if i % 2 == 0:
+            if tf.equal(i % 2, 0):
                 total.assign_add(i)
             else:
                 total.assign_add(100)

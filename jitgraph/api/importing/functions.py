@@ -52,9 +52,11 @@ class Inliner(NodeBuilder):
             expansion = _Expansion(self.source, node, name)
             if kind == "call":
                 outcome = expansion.call(inputs, control)
+            elif kind == "While":
+                outcome = expansion.loop(attrs, inputs, control)
             else:
                 with self._after(control):
-                    outcome = expansion.loop(attrs, inputs) if kind == "While" else expansion.choice(kind, inputs)
+                    outcome = expansion.choice(kind, inputs)
             built = _finish(name, outcome.results, [*control, *outcome.effects])
         for callee in self.source.callees(node):
             if gradient := self.source.custom_gradients.get(callee):  # The body's own gradient must not stand in.
@@ -162,7 +164,7 @@ class _Expansion:
 
         return among(0, last)
 
-    def loop(self, attrs: dict[str, Any], inputs: list[Tensor]) -> Outcome:
+    def loop(self, attrs: dict[str, Any], inputs: list[Tensor], control: list[Operation]) -> Outcome:
         condition, body = self._body("cond"), self._body("body")
         if len(body.results) != len(inputs) or len(condition.results) != 1:
             raise ValueError("its body must return each of its inputs, and its condition one value")
@@ -190,7 +192,8 @@ class _Expansion:
             token = loop.add_variable(constant(True), TensorShape(()))
             with inside(loop.body):
                 results.append(_after_effects(token, step.effects))
-        outputs = loop.finish(proceed, results).outputs
+        with control_dependencies(control):
+            outputs = loop.finish(proceed, results).outputs
         effects = [raw.Identity(outputs[len(carried)], name="effects").op] if has_effects else []
         return Outcome(arguments(outputs), effects)
 
