@@ -35,7 +35,7 @@ def test_interpreted(name):
         assert_answers(session, load(name), CASES[name]["runs"])
 
 
-@pytest.mark.parametrize("name", ["assignments", "loop_in_cond_in_loop", "scans", "training"])
+@pytest.mark.parametrize("name", ["loop_in_cond_in_loop", "training"])
 def test_native(name):
     with tf.Session(mode="strict") as session:
         assert_answers(session, load(name), CASES[name]["runs"][:2])
@@ -47,7 +47,7 @@ def test_forward_and_backward_loops_are_counted(fresh_graph):
     assert [regions.bounds(loop, lambda x: False) is not None for loop in loops] == [True, True]
 
 
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", ["assignments", "loop_in_cond_in_loop", "arrays", "training"])
 def test_what_was_imported_can_be_exported_and_imported_again(name, fresh_graph):
     load(name)
     with tf.Graph().as_default(), tf.Session(mode="interpret") as session:

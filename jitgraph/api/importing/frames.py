@@ -138,7 +138,7 @@ class Frames:
         else:
             frame.steps.append(node)
         if node.type == "LoopCond" and frame.parent:
-            frame.problem = frame.condition and "it has two conditions"
+            frame.problem = "it has two conditions" if frame.condition else None
             frame.condition = node
 
     def _flaw(self, frame: Frame) -> str | None:

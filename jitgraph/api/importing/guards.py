@@ -1,7 +1,7 @@
 """Works out when each NodeDef runs.
 
-In TensorFlow 1 one output of a Switch is dead, and so is all that depends on it, up to a Merge. So a node's place is the
-deepest of its inputs' places, a Switch leads one level down, and a Merge of the two sides leads back.
+In TensorFlow 1 one output of a Switch is dead, and so is all that depends on it, up to a Merge. So a node's place is
+the deepest of its inputs' places, a Switch leads one level down, and a Merge of the two sides leads back.
 """
 
 from __future__ import annotations

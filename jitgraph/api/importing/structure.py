@@ -1,8 +1,8 @@
 """Adds a list of NodeDefs to the graph, with TensorFlow 1's dataflow control flow turned into If and While.
 
 `frames.py` finds the loops and `guards.py` the conds. Here each node is added to the region that they found for it. A
-Switch or an Enter becomes no operation, since regions use outer tensors freely. What cannot be recovered is added with a
-refusal, so that it fails only when a fetch needs it.
+Switch or an Enter becomes no operation, since regions use outer tensors freely. What cannot be recovered is added with
+a refusal, so that it fails only when a fetch needs it.
 """
 
 from __future__ import annotations

@@ -50,10 +50,10 @@ def _without_gates(nodes: Sequence[Node]) -> Sequence[Node]:
         if switch is None or switch.type != "Switch" or switch.inputs[1].node.type != "LoopCond":
             continue
         waits = [x for x in node.control if not _is_relay(x)]
-        if all(x.type == "NoOp" and [y for y in x.control if not _is_relay(y)] == [switch] for x in waits):
-            if waits or node.inputs[0].port == 0:
-                gates.update(waits, [node])
-                node.control = []
+        are_gates = all(x.type == "NoOp" and [y for y in x.control if not _is_relay(y)] == [switch] for x in waits)
+        if are_gates and (waits or node.inputs[0].port == 0):
+            gates.update(waits, [node])
+            node.control = []
     if not gates:
         return nodes
     for node in nodes:
@@ -65,8 +65,8 @@ def _without_gates(nodes: Sequence[Node]) -> Sequence[Node]:
 def _cut_late_waits(frames: Frames) -> bool:
     """Returns whether there were any.
 
-    A gradient adds a counter and some shapes to the forward loop. Under `control_dependencies(update_ops)` those wait for
-    updates that need the loop's results. They have no effects, and the backward loop waits for the same updates.
+    A gradient adds a counter and some shapes to the forward loop. Under `control_dependencies(update_ops)` those wait
+    for updates that need the loop's results. They have no effects, and the backward loop waits for the same updates.
     """
     late = {node for node, frame in frames.left_by.items() if frame in frames.circular}
     for node in frames.nodes:
