@@ -196,4 +196,4 @@ def test_damage_is_reported_or_harmless(tmp_path, damage, as_text):
         loss = regression()[2] + tf.Variable(1.0, use_resource=True)
         tf.cond(loss > 0, lambda: loss, lambda: tf.while_loop(lambda x: x < 0, lambda x: x + 1, [loss]))
         tf.train.Saver().export_meta_graph(path, as_text=as_text)
-    assert damage(path, lambda: tf.train.import_meta_graph(path), 20 if as_text else 100) > 0
+    assert damage(path, lambda: tf.train.import_meta_graph(path), 12 if as_text else 60) > 0

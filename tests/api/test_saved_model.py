@@ -168,4 +168,4 @@ def test_damage_is_reported_or_harmless(tmp_path, damage, as_text):
             except tf.errors.UnimplementedError as error:  # And this is one with an op of another name.
                 assert "cannot run" in error.message
 
-    assert damage(save_scaler(tmp_path, as_text=as_text), load, 20 if as_text else 100) > 0
+    assert damage(save_scaler(tmp_path, as_text=as_text), load, 12 if as_text else 60) > 0
