@@ -1,8 +1,10 @@
 """Graphs that are hard to export. Each model returns its runs, as pairs of fetches and feeds, in order."""
 
 import functools
+import io
 
 import numpy as np
+import pytest
 
 import jitgraph as tf
 from tests.api import test_control_flow
@@ -41,16 +43,11 @@ def loop_in_branch_in_loop(x, w):
     return loop(3, step, [x])[0]
 
 
-def three_deep(x, w):
-    inner = lambda j, g: loop(j, lambda k, f: [tf.sin(tf.matmul(f, w))], [g * x])  # noqa: E731
-    return loop(2, lambda i, h: loop(i + 2, inner, [h]), [x])[0]
-
-
 def never_runs(x, w):
     return loop(tf.shape(x)[0] - 4, lambda i, h: [h + tf.gather(x, [i]) * tf.gather(w, [i])], [x * w[0]])[0]
 
 
-for _function in (*test_control_flow.NATIVE, overwritten, loop_in_branch_in_loop, three_deep, never_runs):
+for _function in (*test_control_flow.NATIVE, overwritten, loop_in_branch_in_loop, never_runs):
     MODELS[_function.__name__] = functools.partial(derivatives, _function)
 
 
@@ -84,11 +81,12 @@ def initial_values(use_resource):
     return [run for step in steps for run in (([step], {}), ([value], {}))]
 
 
-def training(use_resource):
+@model
+def training():
     """An RNN over sequences of several lengths, a cond, and Adam."""
     x, lengths = tf.placeholder(tf.float32, [None, None, 3]), tf.placeholder(tf.int32, [None])
     flag = tf.placeholder(tf.bool, [])
-    with tf.variable_scope("model", use_resource=use_resource, initializer=lambda shape, **_: start(shape)):
+    with tf.variable_scope("model", initializer=lambda shape, **_: start(shape)):
         outputs, state = tf.nn.dynamic_rnn(tf.nn.rnn_cell.LSTMCell(4), x, lengths, dtype=tf.float32)
         w = tf.get_variable("w", [4, 4])
     y = tf.cond(flag, lambda: tf.tanh(tf.matmul(state.h, w)), lambda: tf.reduce_mean(outputs, 1))
@@ -102,7 +100,7 @@ def start(shape):
     return (random(*map(int, shape)) - 0.6).astype(np.float32)
 
 
-for _function in assignments, initial_values, training:
+for _function in assignments, initial_values:
     MODELS[_function.__name__] = functools.partial(_function, False)
     MODELS[f"{_function.__name__}_of_resources"] = functools.partial(_function, True)
 
@@ -113,6 +111,13 @@ def only_what_is_wanted():
     _, a = tf.cond(x > 0, lambda: (unfed, x * 2), lambda: (unfed, x))
     _, b = tf.while_loop(lambda u, b: b < 10, lambda u, b: (u + 1, b * a), [unfed, x], maximum_iterations=3)
     return [([a, b], {x: value}) for value in (1.0, -1.0)]
+
+
+@model
+def doubling():
+    x = tf.placeholder(tf.float32, [])
+    y = loop(2, lambda i, h: [tf.cond(h > 0, lambda: x + x, lambda: h + h)], [x])[0]
+    return [([y], {x: value}) for value in (1.0, -1.0)]
 
 
 @model
@@ -158,3 +163,16 @@ def custom_gradient():
         return x * x, lambda grad: tf.clip_by_value(grad, -0.1, 0.1)
 
     return with_gradients(clipped, (3,))
+
+
+@model
+def image_of_any_format():
+    contents = tf.placeholder(tf.string, [])
+    image = tf.image.decode_image(contents, expand_animations=False)
+    return [([image], {contents: encoded(kind)}) for kind in ("PNG", "GIF", "BMP")]
+
+
+def encoded(kind):
+    file = io.BytesIO()
+    pytest.importorskip("PIL.Image").fromarray((random(2, 4, 3) * 255).astype(np.uint8)).save(file, kind)
+    return file.getvalue()

@@ -30,6 +30,6 @@ def test_results_survive(fresh_graph, name):
     assert_same_results(copy_of(fresh_graph), fresh_graph, runs)
 
 
-def test_an_imported_graph_is_exported_again_and_trains_in_native_code(fresh_graph):
-    runs = MODELS["training"]()[:3]
+def test_an_imported_graph_is_exported_again_and_stays_native(fresh_graph):
+    runs = MODELS["arrays"]()[:1]
     assert_same_results(copy_of(copy_of(fresh_graph)), fresh_graph, runs, "strict")

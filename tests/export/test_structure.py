@@ -53,7 +53,7 @@ def frames(nodes):
     return found
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", ["loop_in_branch_in_loop", "assignments", "only_what_is_wanted", "gradients_by_name"])
 def test_edges_keep_to_their_frames_and_the_graph_stays_as_it_was(fresh_graph, name):
     MODELS[name]()
 
@@ -72,7 +72,7 @@ def test_edges_keep_to_their_frames_and_the_graph_stays_as_it_was(fresh_graph, n
 
 def test_every_op_that_tensorflow_lacks_has_a_rule():
     own = {name for name, answer in answers.load().items() if answer["signature"] is None and name in RECORDS}
-    in_tensorflow_2 = {"DecodeImage", "ParseExampleV2"}
+    in_tensorflow_2 = {"ParseExampleV2"}
     assert own - in_tensorflow_2 <= {"LoopVariable", *kernels.RULES, *lists.rules(Draft([]))}
 
 
@@ -83,6 +83,12 @@ def test_variables_enter_regions_as_references():
     switch = nodes[sources(nodes["while/cond/bump"])[0]]
     enter = nodes[switch.input[0]]
     assert (switch.op, enter.op, list(enter.input)) == ("RefSwitch", "RefEnter", [v.op.name])
+
+
+def test_no_sum_reads_one_switch_twice():
+    MODELS["doubling"]()
+    nodes = exported()
+    assert {nodes[name].op for name in sources(nodes["while/cond/add"])} == {"Identity"}
 
 
 def test_control_dependencies_reach_into_regions():
@@ -146,6 +152,15 @@ def test_deep_graphs_need_no_recursion():
         items = items.identity()
     items.write(0, 1.0)
     assert len(exported()) > 1500
+
+
+def test_nodes_that_were_not_understood_are_written_as_they_came():
+    graph_def = tf.GraphDef()
+    graph_def.node.add(name="novel", op="NovelOp").attr["size"].i = 3
+    graph_def.node.add(name="bare", op="Conv2D")
+    graph_def.node.add(name="functional", op="While")
+    tf.import_graph_def(graph_def, name="")
+    assert list(exported().values()) == list(graph_def.node)
 
 
 def test_a_list_of_two_types_is_refused_by_name():

@@ -123,6 +123,9 @@ class Draft:
     def walk(self) -> Iterator[Node]:
         return (node for block in self.blocks() for node in block.nodes)
 
+    def understood(self) -> Iterator[Node]:
+        return (node for node in self.walk() if not node.is_refused)
+
     def rewrite(self, rules: Mapping[str, Rule]) -> None:
         """Applies the rule for each node's type. What replaces a node has its name."""
         for block in self.blocks():

@@ -60,6 +60,7 @@ class _Flattener:
             elif node.type != _PARAMETER:
                 node.inputs = [self._seen_from(block, x) for x in node.inputs]
                 node.control_inputs = self._waits(node)
+                self._shield_doubling(node)
                 self._flat.nodes.append(self._pivoted(block, node))
 
     def _keep_name(self, w: Writer, node: Node, results: Sequence[Value]) -> None:
@@ -68,6 +69,12 @@ class _Flattener:
         named.name = node.name
         for output, result in zip(named.outputs, results):
             output.shape = result.shape
+
+    def _shield_doubling(self, node: Node) -> None:
+        """TensorFlow's optimiser turns `x + x` into `2 * x`. If a Switch gives x, the 2 lands on its false side."""
+        is_doubling = node.type in ("Add", "AddV2", "AddN") and len(set(node.inputs)) == 1
+        if is_doubling and node.inputs[0].node.type in ("Switch", "RefSwitch"):
+            node.inputs = [_identity(Writer(self._draft, self._flat, node), node.inputs[0])] * len(node.inputs)
 
     def _pivoted(self, block: Block, node: Node) -> Node:
         if block in self._entrances and all(x.node.attrs.get("is_constant") for x in node.inputs):

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 import numpy as np
 
 from jitgraph.graph import dtypes
@@ -38,6 +40,32 @@ def _forget_spare_shapes(w: Writer, node: Node) -> None:
         spare.shape = UNKNOWN
 
 
+def _decode_by_format(w: Writer, node: Node) -> list[Value] | None:
+    """Only TensorFlow 2 has one op for all formats, or anything but bytes for most of them."""
+    if node.attrs["dtype"] is not dtypes.uint8:
+        return None
+    (contents,) = node.inputs
+
+    def starts_with(w: Writer, mark: bytes) -> Value:
+        start = w.op("Substr", [contents, 0, len(mark)], dtypes.string, T=dtypes.int32)
+        return w.op("Equal", [start, w.constant(np.array(mark, object))], dtypes.bool, T=dtypes.string)
+
+    def decoder(op_type: str) -> Callable[[Writer], list[Value]]:
+        return lambda w: [w.op(op_type, [contents], dtypes.uint8, channels=node.attrs["channels"])]
+
+    def gif(w: Writer) -> list[Value]:
+        frames = w.op("DecodeGif", [contents], dtypes.uint8)
+        return [frames if node.attrs["expand_animations"] else w.gather(frames, 0)]
+
+    def compressed(w: Writer) -> list[Value]:
+        return w.choose(starts_with(w, b"\x89PNG"), decoder("DecodePng"), decoder("DecodeJpeg"))
+
+    def still(w: Writer) -> list[Value]:
+        return w.choose(starts_with(w, b"BM"), decoder("DecodeBmp"), compressed)
+
+    return w.choose(starts_with(w, b"GIF"), gif, still)
+
+
 # Ops that only old files have. TensorFlow refuses them in a graph of today's version.
 
 
@@ -64,6 +92,7 @@ _SPARSE_SEGMENT_OPS = [
 RULES: dict[str, Rule] = {
     "InitializedValue": _initialized_value,
     "ResourceInitializedValue": _initialized_value,
+    "DecodeImage": _decode_by_format,
     "DisableCopyOnRead": lambda w, node: [],
     "TopK": _top_k,
     "BatchNormWithGlobalNormalization": _global_batch_norm,

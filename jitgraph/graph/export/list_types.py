@@ -63,7 +63,7 @@ class ListType:
 
 def infer(draft: Draft) -> dict[Value, ListType]:
     types: dict[Value, ListType] = defaultdict(ListType)
-    for node in draft.walk():
+    for node in draft.understood():
         item = node.inputs[-1] if node.type in _WRITERS else node.outputs[-1] if node.type in _READERS else None
         for group in _alike(node):
             lists = [types[x] for x in group if x.dtype is dtypes.variant and x is not item]

@@ -172,11 +172,11 @@ class _Lists:
         self._types = list_types.infer(draft)
         # The shapes with which a gradient is read: by list and index, or by list alone where it is stacked.
         self._shapes: dict[tuple[Value, ...], list[Value]] = defaultdict(list)
-        for node in draft.walk():
+        for node in draft.understood():
             if node.type in ("ListReadGradient", "ListStackGradient"):
                 self._shapes[tuple(node.inputs[:-1])].append(node.inputs[-1])
         # Clearing an item and then adding to it is setting it. Second derivatives are full of that.
-        self._settings = set(filter(_refills, draft.walk()))
+        self._settings = set(filter(_refills, draft.understood()))
         readers = Counter(x for node in draft.walk() for x in node.inputs)
         readers.update(x for block in draft.blocks() for x in block.results)
         self._needless = {node.inputs[0].node for node in self._settings if readers[node.inputs[0]] == 1}
