@@ -30,6 +30,8 @@ from jitgraph.ir.program import (
     Role,
 )
 
+_LONGEST_SIZE = 40  # In characters.
+
 
 class Builder:
     def __init__(self, facts: Facts | None = None, pin: Callable[[Cell], list[Dim]] | None = None) -> None:
@@ -37,7 +39,7 @@ class Builder:
         self.facts = facts or Facts()
         self.source = -1
         self._block: Block = []
-        self._bound: dict[Node, list[Dim]] = {}
+        self._bound: dict[Node | Dim, list[Dim]] = {}
         self._known = KnownValues(self.facts, pin)
         self._cells: dict[Role, list[Cell]] = {role: [] for role in Role}
 
@@ -107,6 +109,13 @@ class Builder:
 
     def count(self, x: Node) -> Dim:
         return self.counts(x)[0]
+
+    def shortened(self, x: Node) -> Node:
+        """`x`, with a symbol for each size whose formula has grown long. Layer upon layer would double it."""
+        for size in x.shape:
+            if dims.hint(size) is None and len(str(size)) > _LONGEST_SIZE and size not in self._bound:
+                self._bound[size] = [self.count(self.dim(size))]
+        return self.relabel(x, [self._bound.get(size, [size])[0] for size in x.shape])
 
     def _bind(self, x: Node, symbols: list[Symbol]) -> list[Dim]:
         self.emit(Prim.BIND, (self.reshape(self.cast(x, INDEX), (len(symbols),)),), tuple(symbols), NOTHING, ())

@@ -6,10 +6,16 @@ from typing import Any
 import numpy as np
 
 from jitgraph.graph.tensor import Tensor
+from jitgraph.ir.builder import Builder
+from jitgraph.ir.primitives import Prim
+from jitgraph.ir.program import Node
 from jitgraph.ops.record import Sizes, define, no_gradient
 from jitgraph.ops.samples import Draw, Sample
-from jitgraph.ops.sizes import check_rank, merged
+from jitgraph.ops.sizes import check_rank, insist, merged
 from jitgraph.ops.static import known_scalar
+
+_BAD_OVERLAP = "iou_threshold must be in [0, 1]"
+_NEGATIVE = "max_output_size and soft_nms_sigma must be non-negative"
 
 
 def _overlaps(box: np.ndarray, others: np.ndarray) -> np.ndarray:
@@ -30,9 +36,9 @@ def _choose(
         raise ValueError(f"scores has incompatible shape {list(scores.shape)}")
     check_rank(0, *map(np.asarray, (most, overlap_limit, least_score, sigma)))
     if not 0 <= overlap_limit <= 1:
-        raise ValueError("iou_threshold must be in [0, 1]")
+        raise ValueError(_BAD_OVERLAP)
     if most < 0 or sigma < 0:
-        raise ValueError("max_output_size and soft_nms_sigma must be non-negative")
+        raise ValueError(_NEGATIVE)
     boxes = np.hstack([np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])])
     scores, chosen = scores.copy(), list[int]()
     left = np.flatnonzero(scores > least_score)
@@ -44,6 +50,62 @@ def _choose(
             scores[left] *= np.exp(-0.5 / sigma * overlaps * overlaps)
         left = left[scores[left] > least_score if sigma else overlaps <= overlap_limit]
     return np.array(chosen, np.int32), scores[chosen]
+
+
+def _lower_overlaps(b: Builder, corners: list[Node], best: Node) -> Node:
+    top, left, bottom, right = corners
+    box = [b.gather(corner, best) for corner in corners]
+    height = b.apply(Prim.MIN, box[2], bottom) - b.apply(Prim.MAX, box[0], top)
+    width = b.apply(Prim.MIN, box[3], right) - b.apply(Prim.MAX, box[1], left)
+    shared = b.apply(Prim.MAX, height, 0) * b.apply(Prim.MAX, width, 0)
+    union = (box[2] - box[0]) * (box[3] - box[1]) + (bottom - top) * (right - left) - shared
+    return b.select(shared > 0, shared / union, 0)
+
+
+def _lower_choose(b: Builder, boxes: Node, scores: Node, most: Node, *limits: Node, pads: bool = False) -> list[Node]:
+    """The chosen boxes' positions, their scores and their number."""
+    insist(scores.ndim == 1 and not any(x.ndim for x in (most, *limits)), "the operands have the wrong ranks")
+    defaults = [b.constant(value, scores.dtype) for value in (-np.inf, 0)]
+    overlap_limit, least_score, sigma = [*limits, *defaults[len(limits) - 1 :]]
+    b.check((overlap_limit >= 0) & (overlap_limit <= 1), lambda: _BAD_OVERLAP)
+    b.check((most >= 0) & ~(sigma < 0), lambda: _NEGATIVE)
+    # One more box, which is never chosen, leaves something to gather from even if there are none.
+    boxes = b.concat([b.conform(boxes, (scores.size, 4)), b.full((1, 4), 0, boxes.dtype)], 0)
+    scores = b.concat([scores, b.full((1,), -np.inf, scores.dtype)], 0)
+    given = [b.relabel(b.narrow(boxes, 1, k, 1), scores.shape) for k in range(4)]
+    corners = [b.apply(pick, given[k], given[k + 2]) for pick in (Prim.MIN, Prim.MAX) for k in (0, 1)]
+    places = b.iota(scores.shape, dtype=np.int32)
+
+    def advance(is_left: Node, scores: Node, count: Node, chosen: Node) -> list[Node]:
+        highest = b.reduce(Prim.MAX, b.select(is_left, scores, -np.inf), [0])
+        best = b.reduce(Prim.MIN, b.select(is_left & scores.eq(highest), places, np.iinfo(np.int32).max), [0])
+        is_left, overlaps = is_left & places.ne(best), _lower_overlaps(b, corners, best)
+        lowered = scores * b.apply(Prim.EXP, -0.5 / sigma * overlaps * overlaps)
+        scores = b.select(is_left & (sigma > 0), lowered, scores)
+        stays = b.select(sigma > 0, scores > least_score, overlaps <= overlap_limit)
+        return [is_left & stays, scores, count + 1, b.scatter(chosen, count, best)]
+
+    start = [scores > least_score, scores, b.constant(0, np.int32), b.full(scores.shape, 0, np.int32)]
+    _, scores, count, chosen = b.iterate(
+        lambda is_left, _, count, __: b.reduce(Prim.OR, is_left, [0]) & (count < most), advance, start
+    )
+    (length,) = b.sizes(most) if pads else b.counts(count)
+    b.require(length, _NEGATIVE)
+    ranks = b.iota((length,), dtype=np.int32)
+    positions = b.gather(chosen, ranks)
+    return [b.select(ranks < count, positions, 0), b.select(ranks < count, b.gather(scores, positions), 0), count]
+
+
+def _lower_with_scores(b: Builder, *operands: Node, pad_to_max_output_size: bool) -> list[Node]:
+    return _lower_choose(b, *operands, pads=pad_to_max_output_size)
+
+
+def _lower_with_count(b: Builder, *operands: Node, pad_to_max_output_size: bool) -> list[Node]:
+    return _lower_choose(b, *operands, pads=pad_to_max_output_size)[::2]
+
+
+def _lower_first_version(b: Builder, boxes: Node, scores: Node, most: Node, *, iou_threshold: float) -> Node:
+    return _lower_choose(b, boxes, scores, most, b.constant(iou_threshold, np.float32))[0]
 
 
 def _padded(x: np.ndarray, length: Any) -> np.ndarray:
@@ -96,6 +158,7 @@ define(
     "iou_threshold: float = 0.5",
     shape=_chosen_shape,
     reference=lambda *operands, iou_threshold: _choose(*operands, iou_threshold)[0],  # type: ignore[call-arg]
+    lower=_lower_first_version,
     gradient=no_gradient,
     sample=_sampler(0),
 )
@@ -104,6 +167,7 @@ for _count, _head in enumerate([f"V2({_BOXES}, iou_threshold: T_threshold)", f"V
         f"NonMaxSuppression{_head} -> selected_indices: int32; {_TYPES}",
         shape=_chosen_shape,
         reference=lambda *operands: _choose(*operands)[0],
+        lower=lambda b, *operands: _lower_choose(b, *operands)[0],
         gradient=no_gradient,
         sample=_sampler(_count),
     )
@@ -111,6 +175,7 @@ define(
     f"NonMaxSuppressionV4({_BOXES}, {_LIMITS}) -> selected_indices: int32, valid_outputs: int32; {_TYPES}; {_PADS}",
     shape=_padded_shapes(1),
     reference=_with_count,
+    lower=_lower_with_count,
     gradient=no_gradient,
     sample=_sampler(2, pads=True),
 )
@@ -119,6 +184,7 @@ define(
     f"selected_indices: int32, selected_scores: T, valid_outputs: int32; {_TYPE}; {_PADS}",
     shape=_padded_shapes(2),
     reference=_with_scores,
+    lower=_lower_with_scores,
     sample=_sampler(3, pads=True),
 )
 

@@ -118,7 +118,7 @@ class _Lowering:
         for tensor, result in zip(self.subgraph.outputs(op), results, strict=True):
             if self.subgraph.is_computed(tensor) and not tensor.dtype.is_ref:
                 assert not isinstance(result, Node) or result.dtype == tensor.dtype.numpy, f"{op.type}'s type"
-                self._values[tensor] = result
+                self._values[tensor] = self.b.shortened(result) if isinstance(result, Node) else result
 
     def _call(self, op: Operation) -> list[Any]:
         record = RECORDS[op.type]

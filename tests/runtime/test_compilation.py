@@ -204,3 +204,13 @@ def test_host_work_on_a_variable_does_not_split_a_training_step():
         session.run(w.initializer)
         assert session.run([tf.py_func(np.sum, [w], tf.float32), step]) == [3, None]
         assert session.stats.compilations == 1
+
+
+def test_a_deep_network_compiles_for_sizes_computed_from_data():
+    extent = tf.placeholder(tf.float32, [2])
+    h = tf.ones(tf.concat([[1], tf.cast(extent, tf.int32), [1]], 0))
+    for _ in range(8):
+        h = tf.nn.max_pool(tf.nn.conv2d(h, tf.ones([3, 3, 1, 1]), 1, "VALID"), 3, 1, "VALID")[:, 1:, :-1]
+    with tf.Session(mode="strict") as session:
+        result = session.run(h, {extent: [43, 45]})
+        assert (result.shape, result.max(), session.stats.compilations) == ((1, 3, 5, 1), 9**8, 1)
