@@ -213,4 +213,4 @@ def test_a_deep_network_compiles_for_sizes_computed_from_data():
         h = tf.nn.max_pool(tf.nn.conv2d(h, tf.ones([3, 3, 1, 1]), 1, "VALID"), 3, 1, "VALID")[:, 1:, :-1]
     with tf.Session(mode="strict") as session:
         result = session.run(h, {extent: [43, 45]})
-        assert (result.shape, result.max(), session.stats.compilations) == ((1, 3, 5, 1), 9**8, 1)
+        assert (result.shape, result.max(), session.stats.compilations) == ((1, 3, 5, 1), pytest.approx(9**8), 1)

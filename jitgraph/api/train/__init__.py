@@ -1,9 +1,9 @@
 """`tf.train`: optimisers, learning-rate schedules, moving averages and the global step."""
 
 # ruff: noqa: F401
+from jitgraph.api.importing.editing import write_graph
 from jitgraph.api.meta_graphs import export_meta_graph
 from jitgraph.api.summary.events import summary_iterator
-from jitgraph.api.importing.editing import write_graph
 from jitgraph.api.train.averages import ExponentialMovingAverage
 from jitgraph.api.train.checkpoint_readers import (
     NewCheckpointReader,
