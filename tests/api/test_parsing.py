@@ -21,7 +21,7 @@ def strings(*values):
 
 
 def example(**features):
-    return tf.train.Example(features=tf.train.Features(feature=features)).SerializeToString()
+    return tf.train.Example(features=tf.train.Features(feature=features)).SerializeToString(deterministic=True)
 
 
 def listed(sparse):
@@ -75,7 +75,7 @@ def test_a_sequence_example(session):
         "absent": tf.FixedLenSequenceFeature([3], tf.string, allow_missing=True),
     }
     parsed = tf.parse_single_sequence_example(
-        sequence.SerializeToString(), {"n": tf.FixedLenFeature([], tf.int64)}, wanted
+        sequence.SerializeToString(deterministic=True), {"n": tf.FixedLenFeature([], tf.int64)}, wanted
     )
     context, steps = session.run(parsed)
     assert (context, steps["xy"].tolist(), steps["absent"].shape) == ({"n": 2}, [[1, 2], [3, 4]], (0, 3))
