@@ -4,7 +4,8 @@
 
 An argument's type is a dtype or a type attribute (`T`), a reference to a variable (`&T`), a list of one type (`N*T`)
 or a list with a type each (`*Tlist`). Attributes follow, each with a kind from `_PLAIN_KINDS` or the dtypes that it
-allows: `type` for all, or dtypes and `_TYPE_CLASSES` joined by `|`. Defaults are Python literals or dtypes.
+allows: `type` for all, or dtypes and `_TYPE_CLASSES` joined by `|`. Defaults are Python literals or dtypes;
+bytes stand for a uint8 tensor.
 """
 
 from __future__ import annotations
@@ -56,7 +57,7 @@ _PLAIN_KINDS: dict[str, Callable[[Any], Any]] = {
     "bool": _as_bool,
     "string": _as_bytes,
     "shape": as_shape,
-    "tensor": np.asarray,
+    "tensor": lambda value: np.frombuffer(value, np.uint8) if isinstance(value, bytes) else np.asarray(value),
     "type": lambda value: as_dtype(value).base_dtype,
 }
 _PLAIN_KINDS |= {f"{kind}s": _each(convert) for kind, convert in _PLAIN_KINDS.items()}

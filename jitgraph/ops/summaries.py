@@ -123,7 +123,7 @@ def _images(tag: np.ndarray, batch: np.ndarray, *, max_images: int, bad_color: n
 
 _define_summary(
     "ImageSummary(tag: string, tensor: T) -> summary: string; max_images: int = 3; T: uint8 | floating = float32; "
-    "bad_color: tensor = (255, 0, 0, 255)",
+    r"bad_color: tensor = b'\xff\0\0\xff'",
     _images,
 )
 

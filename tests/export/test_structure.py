@@ -72,7 +72,7 @@ def test_edges_keep_to_their_frames_and_the_graph_stays_as_it_was(fresh_graph, n
 
 def test_every_op_that_tensorflow_lacks_has_a_rule():
     own = {name for name, answer in answers.load().items() if answer["signature"] is None and name in RECORDS}
-    in_tensorflow_2 = {"ParseExampleV2"}
+    in_tensorflow_2 = {"DenseBincount", "ParseExampleV2"}
     assert own - in_tensorflow_2 <= {"LoopVariable", *kernels.RULES, *lists.rules(Draft([]))}
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+import jitgraph as tf
 from jitgraph.graph.serialize import attr_value
 from jitgraph.ops.record import RECORDS
 from jitgraph.ops.samples import Sample
@@ -44,6 +45,8 @@ def test_signature(name, answer):
     for key, _, encoded in theirs["attrs"]:
         default = ours.attrs[key].default
         expected = None if encoded is None else messages.AttrValue.FromString(bytes.fromhex(encoded))
+        if expected is not None and expected.HasField("tensor"):  # One tensor has several encodings.
+            expected = attr_value(tf.make_ndarray(expected.tensor))
         assert (None if default is REQUIRED else attr_value(default)) == expected, f"the default of {key}"
 
 
