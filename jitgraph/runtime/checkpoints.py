@@ -22,7 +22,7 @@ from jitgraph.graph import errors
 from jitgraph.graph.operation import Operation
 from jitgraph.graph.shapes import TensorShape
 from jitgraph.graph.tensor import Tensor
-from jitgraph.ir.aligned import LINE_BYTES
+from jitgraph.ir.aligned import aligned_empty
 from jitgraph.ops.checkpoints import RESTORES, SAVES, select
 from jitgraph.ops.record import RECORDS
 from jitgraph.ops.sizes import shape_text
@@ -111,8 +111,7 @@ class _Pending(NamedTuple):
         dtype = self.selection.dtype.numpy
         if dtype.hasobject:
             return self.selection.read().reshape(self.shape)
-        room = np.empty(math.prod(self.shape) * dtype.itemsize + LINE_BYTES, np.uint8)
-        array = np.ndarray(self.shape, dtype, room, -room.ctypes.data % LINE_BYTES)
+        array = aligned_empty(self.shape, dtype)
         self.selection.read_into(array)
         return array
 
